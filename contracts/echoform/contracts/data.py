@@ -1,0 +1,76 @@
+"""A dataset's content in memory."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .errors import InputError, suggest
+from .kinds import schema_for
+
+Array = NDArray[Any]
+Rows = slice | Sequence[int] | Array
+
+
+@dataclass(frozen=True)
+class Data:
+    """The arrays, per-sample columns and attributes of one dataset, or of some of its samples.
+
+    `data[name]` finds an array or a column, and `len(data)` counts samples.
+    """
+
+    kind: str
+    arrays: Mapping[str, Array] = field(default_factory=dict)
+    """What the kind's schema lists, coordinates included."""
+    columns: Mapping[str, Array] = field(default_factory=dict)
+    """Each (sample,) or (sample, slot). `id` names the samples; the rest are free and travel downstream."""
+    attributes: Mapping[str, Any] = field(default_factory=dict)
+    """The fields of the kind's schema."""
+    axes: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """Axis names of the arrays whose schema leaves some open. Data that was read names all of them."""
+
+    def __getitem__(self, name: str) -> Array:
+        if name not in self:
+            raise InputError(f"the {self.kind} have no '{name}'. {suggest(name, [*self.arrays, *self.columns])}")
+        return self.arrays[name] if name in self.arrays else self.columns[name]
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.arrays or name in self.columns
+
+    def __len__(self) -> int:
+        return len(self.columns.get("id", ()))
+
+    def __bool__(self) -> bool:
+        return True
+
+    def axes_of(self, name: str) -> tuple[str, ...]:
+        if name in self.axes:
+            return tuple(self.axes[name])
+        if name in self.columns:
+            return ("sample", "slot")[: max(1, np.ndim(self.columns[name]))]
+        return schema_for(self.kind).spec(name).default_axes(name, np.ndim(self.arrays[name]))
+
+    def take(self, rows: Rows) -> "Data":
+        """The samples at these rows (a slice, indices or a mask)."""
+        index = rows if isinstance(rows, slice | np.ndarray) else np.asarray(rows, dtype=np.intp)
+        arrays = {
+            name: array[index] if self.axes_of(name)[:1] == ("sample",) else array
+            for name, array in self.arrays.items()
+        }
+        return replace(self, arrays=arrays, columns={name: column[index] for name, column in self.columns.items()})
+
+    def select(self, ids: Array) -> "Data":
+        """The samples with these ids, in this order."""
+        return self.take(rows_of(ids, self["id"], self.kind))
+
+
+def rows_of(wanted: Array, ids: Array, kind: str) -> NDArray[np.intp]:
+    """Where each wanted id stands in `ids`, the samples of a dataset of this kind. Inputs are matched so."""
+    row_by_id = {name: row for row, name in enumerate(ids.tolist())}
+    rows = np.array([row_by_id.get(name, -1) for name in np.asarray(wanted).tolist()], dtype=np.intp)
+    absent = np.asarray(wanted)[rows < 0]
+    if len(absent):
+        raise InputError(f"{len(absent)} of {len(rows)} samples are not in the {kind}, such as '{absent[0]}'")
+    return rows

@@ -1,0 +1,16 @@
+"""Coordinates that several kinds share."""
+
+from ..schema import TEXT, ArraySpec
+from ..units import POLARIZATIONS
+
+POL = ArraySpec(
+    axes=("pol",), dtypes=(TEXT,), among=(*POLARIZATIONS, "unknown"), unique=True, description="Receive, then send."
+)
+
+
+def rising(axis: str, units: str, description: str) -> ArraySpec:
+    return ArraySpec(axes=(axis,), dtypes=("float64",), units=units, increasing=True, description=description)
+
+
+def names(axis: str, description: str, optional: bool = False) -> ArraySpec:
+    return ArraySpec(axes=(axis,), dtypes=(TEXT,), unique=True, optional=optional, description=description)

@@ -1,0 +1,44 @@
+from collections.abc import Mapping
+from typing import ClassVar
+
+from ..schema import TEXT, ArraySpec, Schema
+from .coordinates import POL, names, rising
+
+
+class Echoes(Schema):
+    """The monostatic far field of targets, one sample for each target and aspect."""
+
+    kind: ClassVar[str] = "echoes"
+    version: ClassVar[int] = 1
+    arrays: ClassVar[Mapping[str, ArraySpec]] = {
+        "field": ArraySpec(
+            axes=("sample", "pol", "frequency"),
+            dtypes=("complex64",),
+            units="m",
+            description="S in E_s = S exp(-jkr) / r, so that RCS = 4 pi |S|^2.",
+        ),
+        "pol": POL,
+        "frequency": rising("frequency", "Hz", "Not always evenly spaced."),
+        "unfinished_power": ArraySpec(
+            axes=("sample",),
+            dtypes=("float32",),
+            optional=True,
+            description="The share of the intercepted power that was still bouncing at the cut-off.",
+        ),
+        "method": ArraySpec(
+            axes=("sample",), dtypes=(TEXT,), optional=True, description="The method that solved the sample."
+        ),
+        "target": names("target", "The targets that `preview` shows.", optional=True),
+        "preview": ArraySpec(
+            axes=("target", "row", "column", "rgb"),
+            dtypes=("uint8",),
+            optional=True,
+            description="A picture of each target.",
+        ),
+        "size": ArraySpec(
+            axes=("target", "xyz"), dtypes=("float64",), units="m", optional=True, description="Each target's extent."
+        ),
+        "triangles": ArraySpec(
+            axes=("target",), dtypes=("int64",), optional=True, description="Each target's facet count."
+        ),
+    }

@@ -1,0 +1,18 @@
+from collections.abc import Mapping
+from typing import ClassVar
+
+from ..schema import ArraySpec, Schema
+from .coordinates import POL, rising
+
+
+class Images(Schema):
+    """Focused images of rail scans."""
+
+    kind: ClassVar[str] = "images"
+    version: ClassVar[int] = 1
+    arrays: ClassVar[Mapping[str, ArraySpec]] = {
+        "image": ArraySpec(axes=("sample", "pol", "y", "x"), dtypes=("complex64", "float32")),
+        "pol": POL,
+        "y": rising("y", "m", "Away from the rail."),
+        "x": rising("x", "m", "Along the rail, from its first position."),
+    }

@@ -1,0 +1,121 @@
+"""The interface of a stage plugin, and what the orchestrator hands it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, ClassVar, Literal, Protocol
+
+from .data import Data
+from .dataset import Dataset
+from .errors import InputError
+from .parameters import Parameters, paths_in
+
+Count = Literal["one", "optional", "some", "any"]
+"""How many inputs of a kind a stage takes: exactly one, none or one, at least one, or any number."""
+
+
+@dataclass(frozen=True)
+class Input:
+    dataset: Dataset
+    stage: str = ""
+    """The name, in the pipeline file, of the stage that gave it."""
+    sweep: Mapping[str, Any] = field(default_factory=dict)
+    """Which variant it is, such as `{"profiles.snr_db": 5}`."""
+
+
+class Checkpoint(Protocol):
+    """One task's saved progress. It outlives a kill, and a save replaces the last one whole or not at all."""
+
+    def load(self) -> bytes | None: ...
+
+    def save(self, state: bytes) -> None: ...
+
+
+@dataclass(frozen=True)
+class Job:
+    """One variant of a stage, ready to run."""
+
+    inputs: Sequence[Input] = ()
+    seed: int = 0
+    threads: int = 1
+    """The CPU threads that a task may use."""
+    gpu: bool = False
+    """Whether the task was given a GPU. In `plan`: whether its tasks will be."""
+    checkpoint: Checkpoint | None = None
+
+    def all(self, kind: str) -> list[Dataset]:
+        return [given.dataset for given in self.inputs if given.dataset.kind == kind]
+
+    def optional(self, kind: str) -> Dataset | None:
+        return next(iter(self.all(kind)), None)
+
+    def one(self, kind: str) -> Dataset:
+        found = self.all(kind)
+        if len(found) != 1:
+            raise InputError(f"expected one input of kind {kind}, found {len(found)}")
+        return found[0]
+
+
+@dataclass(frozen=True)
+class Resources:
+    """What each task of a stage asks for."""
+
+    cpus: int = 1
+    gpu: Literal["no", "if available", "required"] = "no"
+    gpu_share: float = 1.0
+    """The part of one card that a task takes, so that small tasks can share it."""
+
+
+class Stage(Parameters, ABC):
+    """A step of a pipeline, registered in the entry-point group `echoform.stages`. Its fields are its parameters.
+
+    Every run imports the stage's module, cached or not, so heavy libraries are best imported inside `plan` and `run`.
+    """
+
+    takes: ClassVar[Mapping[str, Count]] = {}
+    """The kinds of its inputs. The key `*` stands for every kind not named."""
+    gives: ClassVar[tuple[str, ...]]
+    gathers: ClassVar[bool] = False
+    """Run once on all variants of the inputs, instead of once for each."""
+    requires: ClassVar[tuple[str, ...]] = ()
+    """Modules beyond the base install that it imports."""
+    extra: ClassVar[str] = "all"
+    """The extra that installs them."""
+
+    def needs(self) -> Mapping[str, Count]:
+        """The inputs that these parameters use. Other kinds in `takes` are accepted and left out of the job."""
+        return self.takes
+
+    def outputs(self) -> tuple[str, ...]:
+        """The kinds, among `gives`, that these parameters give."""
+        return self.gives
+
+    def is_random(self) -> bool:
+        """Whether it draws random numbers. Only then does it get the seed, and the seed count in its id."""
+        return False
+
+    def files(self) -> list[Path]:
+        """The files and folders whose content it reads."""
+        return list(paths_in(self))
+
+    def plugins(self) -> list[type]:
+        """Plugin classes that it runs, such as a model. Their source counts in its id, as its own does."""
+        return []
+
+    def resources(self) -> Resources:
+        return Resources()
+
+    def preflight(self) -> None:
+        """Costlier checks, such as reading a mesh. Called before any stage works, unless the output is cached."""
+
+    def plan(self, job: Job) -> Sequence[Any]:
+        """Independent, idempotent tasks, each anything that pickles. Runs beside the pipeline file and its files."""
+        return [None]
+
+    @abstractmethod
+    def run(self, job: Job, task: Any) -> Sequence[Data]:
+        """Do one task, and return its piece of each output. Pieces are joined along `sample` in the plan's order.
+
+        An output's attribute `metrics`, where its kind has one, is shown in the run's summary.
+        """

@@ -1,0 +1,17 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def reference_data():
+    """The folder of other people's meshes and measurements, which the repository does not hold."""
+    folder = os.environ.get("ECHOFORM_REFERENCE_DATA")
+    if not folder:
+        pytest.skip("ECHOFORM_REFERENCE_DATA is not set")
+    return Path(folder)
