@@ -11,7 +11,11 @@ class Images(Schema):
     kind: ClassVar[str] = "images"
     version: ClassVar[int] = 1
     arrays: ClassVar[Mapping[str, ArraySpec]] = {
-        "image": ArraySpec(axes=("sample", "pol", "y", "x"), dtypes=("complex64", "float32")),
+        "image": ArraySpec(
+            axes=("sample", "pol", "y", "x"),
+            dtypes=("complex64", "float32"),
+            description="Linear amplitude in the scan's units, with its phase if complex.",
+        ),
         "pol": POL,
         "y": rising("y", "m", "Away from the rail."),
         "x": rising("x", "m", "Along the rail, from its first position."),
