@@ -1,0 +1,1 @@
+"""The few NumPy formulas that services must agree on. Import them from their modules."""

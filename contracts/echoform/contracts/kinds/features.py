@@ -2,7 +2,8 @@ from collections.abc import Mapping
 from typing import ClassVar
 
 from ..schema import ArraySpec, Schema
-from .coordinates import POL, names
+from .coordinates import names
+from .profiles import CHANNELS
 
 
 class Features(Schema):
@@ -13,5 +14,12 @@ class Features(Schema):
     arrays: ClassVar[Mapping[str, ArraySpec]] = {
         "feature": ArraySpec(axes=("sample", "...", "name"), dtypes=("float32",)),
         "name": names("name", "What each feature is."),
-        "pol": POL.model_copy(update={"optional": True}),
+        "pol": CHANNELS.model_copy(update={"optional": True}),
+        "window_range": ArraySpec(
+            axes=("window", "edge"),
+            dtypes=("float64",),
+            units="m",
+            optional=True,
+            description="The first and last range cell of each window. Window 0 is the whole profile.",
+        ),
     }

@@ -1,8 +1,12 @@
 from collections.abc import Mapping
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 from ..schema import ArraySpec, Schema
 from .coordinates import POL, rising
+
+PAULI = ("HH+VV", "HH-VV", "HV+VH")
+"""Odd bounces, even bounces, and even bounces rolled by 45 degrees. Each sum is divided by the root of 2."""
+CHANNELS = POL.model_copy(update={"among": (*(POL.among or ()), *PAULI)})
 
 
 class Profiles(Schema):
@@ -16,7 +20,7 @@ class Profiles(Schema):
             dtypes=("complex64", "float32"),
             description="One scale for all polarizations of a sample.",
         ),
-        "pol": POL,
+        "pol": CHANNELS,
         "range": rising("range", "m", "Grows away from the radar."),
     }
 
@@ -24,3 +28,7 @@ class Profiles(Schema):
     """The signal-to-noise ratio of the noise that was added; None where none was."""
     range_offset: float = 0.0
     """Each profile was moved by a random distance of at most this many metres either way."""
+    center: Literal["origin", "target"] | None = None
+    """What stood at range zero before that: the mesh's origin or the target's middle. None for measured profiles."""
+    window: str | None = None
+    """The taper over frequency, where it is known."""

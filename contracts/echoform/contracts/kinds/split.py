@@ -22,3 +22,7 @@ class Split(Schema):
 
     by: str
     """`sector`, `random` or a column's name."""
+    repeat: int = 1
+    fold: int | None = None
+    """Which fold is the test part, from 1; None without cross-validation."""
+    folds: int | None = None

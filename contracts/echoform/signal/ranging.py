@@ -1,0 +1,79 @@
+"""From echoes over frequency to range profiles.
+
+Time goes as exp(+jwt), so a scatterer at range r echoes as exp(-4j pi f r / c). Range grows away from the radar.
+"""
+
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from echoform.contracts import Array, InputError
+from echoform.contracts.units import SPEED_OF_LIGHT
+
+Window = Literal["hamming", "hann", "blackman", "none"]
+
+# A frequency this many steps off its place turns the phase at the window's edge by 2 degrees.
+_STEP_TOLERANCE = 0.01
+
+
+def taper(window: Window, points: int) -> NDArray[np.float64]:
+    """(points,) symmetric weights with a mean of 1, so that a scatterer's peak keeps its height."""
+    shapes = {"hamming": np.hamming, "hann": np.hanning, "blackman": np.blackman, "none": np.ones}
+    # The shapes that end in zeros lose those ends, or two of the measurements would count for nothing.
+    weights = shapes[window](points + 2)[1:-1] if window in ("hann", "blackman") else shapes[window](points)
+    return np.asarray(weights / weights.mean(), dtype=np.float64)
+
+
+def frequency_step(frequency: Array) -> float:
+    """The spacing in Hz of evenly spaced, rising frequencies. Others are refused."""
+    frequency = np.asarray(frequency, dtype=np.float64)
+    if len(frequency) < 2 or frequency[-1] <= frequency[0]:
+        raise InputError(f"a range profile needs at least 2 frequencies that rise, found {len(frequency)}")
+    even, step = np.linspace(frequency[0], frequency[-1], len(frequency), retstep=True)
+    worst = int(np.abs(frequency - even).argmax())
+    if abs(frequency[worst] - even[worst]) > _STEP_TOLERANCE * step:
+        raise InputError(
+            f"a range profile needs evenly spaced frequencies, but these are uneven: number {worst + 1} of "
+            f"{len(even)} is {frequency[worst]:.9g} Hz instead of {even[worst]:.9g} Hz. "
+            "Give frequency as {center, bandwidth, points}."
+        )
+    return float(step)
+
+
+def range_window(frequency: Array) -> float:
+    """The distance in metres after which a profile repeats."""
+    return SPEED_OF_LIGHT / (2 * frequency_step(frequency))
+
+
+def range_axis(frequency: Array) -> NDArray[np.float64]:
+    """(range,) in metres, one cell for each frequency, with zero at cell `points // 2`."""
+    points = len(frequency)
+    return (np.arange(points, dtype=np.float64) - points // 2) * (range_window(frequency) / points)
+
+
+def range_transform(field: Array, window: Window = "hamming") -> Array:
+    """Complex profiles (..., range) on `range_axis`, from echoes (..., frequency), in the echoes' precision.
+
+    A point scatterer at a cell's centre appears there with the value that its echo has at frequency `points // 2`.
+    """
+    points = field.shape[-1]
+    middle, cells = points // 2, np.arange(points)
+    precision = np.result_type(field.dtype, np.complex64)
+    # Two phase ramps centre range and frequency, in place of shifting the arrays.
+    before = taper(window, points) * np.exp(-2j * np.pi * (cells * middle % points) / points)
+    after = np.exp(-2j * np.pi * ((cells - middle) * middle % points) / points)
+    profile: Array = field * before.astype(precision)
+    np.fft.ifft(profile, out=profile)
+    profile *= after.astype(precision)
+    return profile
+
+
+def delay(frequency: Array, distance: Array) -> NDArray[np.complex64]:
+    """(sample, frequency) factors that move each sample's echo away from the radar by its distance in metres."""
+    turns = np.multiply.outer(np.asarray(distance, dtype=np.float64), np.asarray(frequency) * (-2 / SPEED_OF_LIGHT))
+    # Thousands of whole turns go first, so that single precision is enough for the rest.
+    angle = (turns - np.rint(turns)).astype(np.float32) * np.float32(2 * np.pi)
+    factor = np.empty(angle.shape, dtype=np.complex64)
+    factor.real, factor.imag = np.cos(angle), np.sin(angle)
+    return factor

@@ -1,0 +1,181 @@
+"""The `hrrp` stage: high-resolution range profiles from echoes."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, ClassVar, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BeforeValidator, Field
+
+from echoform.contracts import Array, Data, InputError, Job, Stage
+from echoform.contracts.kinds.profiles import PAULI
+from echoform.contracts.randomness import generator
+from echoform.contracts.stage import Count
+from echoform.contracts.units import POLARIZATIONS, Decibels, Metres
+from echoform.signal.noise import add_noise
+from echoform.signal.ranging import Window, delay, range_axis, range_transform, range_window
+
+Center = Literal["origin", "target"]
+Channel = Literal["HH", "HV", "VH", "VV", "HH+VV", "HH-VV", "HV+VH"]
+
+STRICT_OFFSET = 32.0  # m
+_STRICT_SHARE_OF_WINDOW = 0.15
+_MAIN_LOBE_CELLS = 2
+_BLOCK_SAMPLES = 64  # so that every pass over a block finds it in the processor's cache
+
+
+def range_profiles(
+    field: Array,
+    frequency: Array,
+    ids: Sequence[str] | None = None,
+    *,
+    window: Window = "hamming",
+    snr_db: float | None = None,
+    range_offset: float = 0.0,
+    at_zero: Array | None = None,
+    mix: Array | None = None,
+    normalize: bool = True,
+    seed: int = 0,
+) -> NDArray[np.complex64]:
+    """Profiles (sample, channel, range) on `range_axis(frequency)`, from echoes (sample, pol, frequency).
+
+    Each sample's range `at_zero` (sample,) is moved to zero, and then by a random distance within `range_offset`
+    metres. Offset and noise follow from `seed` and the sample's id, by default its row. `mix` (channel, pol) is from
+    `channel_mix`. `normalize` gives each sample a peak magnitude of 1.
+    """
+    range_window(frequency)  # refuses uneven frequencies
+    if field.ndim != 3 or field.shape[2] != len(frequency):
+        raise InputError(f"expected echoes of shape (sample, pol, {len(frequency)}), found {field.shape}")
+    ids = [str(row) for row in range(len(field))] if ids is None else ids
+    profiles = np.empty((len(field), field.shape[1] if mix is None else len(mix), len(frequency)), np.complex64)
+    for start in range(0, len(field), _BLOCK_SAMPLES):
+        rows = slice(start, start + _BLOCK_SAMPLES)
+        echo = field[rows]
+        distance = np.zeros(len(echo)) if at_zero is None else -at_zero[rows]
+        if range_offset or snr_db is not None:
+            # The offset is always a sample's first draw, so it is the same at every SNR, and the noise at every offset.
+            streams = [generator(seed, "hrrp", name) for name in ids[rows]]
+            distance = distance + range_offset * (2 * np.array([stream.random() for stream in streams]) - 1)
+        if distance.any():
+            echo = echo * delay(frequency, distance)[:, None]
+        if snr_db is not None:
+            echo = add_noise(echo, snr_db, streams)
+        profile = range_transform(echo if mix is None else mix @ echo, window)
+        if normalize:
+            peak = np.abs(profile).max(axis=(1, 2), keepdims=True)
+            profile *= 1 / np.maximum(peak, np.finfo(np.float32).tiny)
+        profiles[rows] = profile
+    return profiles
+
+
+def channel_mix(channels: Sequence[str], pol: Sequence[str] = POLARIZATIONS) -> NDArray[np.complex64]:
+    """(channel, pol) weights that pick polarizations such as `HH`, or form Pauli channels such as `HH-VV`."""
+    mix = np.zeros((len(channels), len(pol)), dtype=np.complex64)
+    for row, channel in zip(mix, channels, strict=True):
+        terms = {channel[:2]: 1, channel[3:]: -1 if "-" in channel else 1} if channel in PAULI else {channel: 1}
+        for name, sign in terms.items():
+            if name not in pol:
+                raise InputError(f"the channel {channel} needs {name} echoes, but there are only {', '.join(pol)}")
+            row[list(pol).index(name)] = sign / math.sqrt(len(terms))
+    return mix
+
+
+def _spell_out_channels(value: Any) -> Any:
+    if not isinstance(value, str | list | tuple):
+        return value
+    names = [
+        name.replace(" ", "").upper() for name in (value.split(",") if isinstance(value, str) else map(str, value))
+    ]
+    sets = {"PAULI": PAULI, "FULL": POLARIZATIONS}
+    return tuple(dict.fromkeys(channel for name in names for channel in sets.get(name, (name,))))
+
+
+Channels = Annotated[
+    tuple[Channel, ...],
+    Field(min_length=1),
+    BeforeValidator(_spell_out_channels, json_schema_input_type=Channel | Literal["pauli", "full"] | list[Channel]),
+]
+
+
+class Hrrp(Stage):
+    """Range profiles from echoes: a random range offset, noise, a window and an inverse FFT."""
+
+    takes: ClassVar[Mapping[str, Count]] = {"echoes": "one"}
+    gives: ClassVar[tuple[str, ...]] = ("profiles",)
+
+    protocol: Literal["strict", "paper"] = "strict"
+    """`strict` moves each profile by a random range offset; `paper` leaves it centred."""
+    range_offset: Annotated[Metres, Field(ge=0)] | None = None
+    """The largest offset either way. Under `strict`: 32 m, but at most 15 % of the range window and the room in it."""
+    center: Center | None = None
+    """What stands at range zero before the offset. The mesh's origin, unless a target would then leave the window."""
+    snr_db: Annotated[Decibels, Field(ge=-100, le=300)] | None = None
+    """A sample's mean echo power over all polarizations, to the noise power in one channel. No noise if left out."""
+    window: Window = "hamming"
+    """The taper over frequency, which trades resolution for lower sidelobes."""
+    pol: Channels | None = None
+    """The channels to keep: one such as `HH`, a list, `full`, or `pauli` for HH+VV, HH-VV and HV+VH. By default all."""
+    normalize: bool = True
+    """Scale each sample to a peak magnitude of 1. Otherwise a scatterer's peak is its echo, in metres."""
+
+    def is_random(self) -> bool:
+        return self.snr_db is not None or self._wanted_offset(math.inf) > 0
+
+    def plan(self, job: Job) -> list[tuple[slice, Center, float]]:
+        echoes = job.one("echoes")
+        axes = echoes.read(arrays=[name for name in ("frequency", "pol", "span") if name in echoes.layouts])
+        channel_mix(self.pol or (), axes["pol"].tolist())
+        center, offset = self._placement(axes["frequency"], axes.arrays.get("span"))
+        return [(rows, center, offset) for rows in echoes.blocks()]
+
+    def run(self, job: Job, task: tuple[slice, Center, float]) -> list[Data]:
+        rows, center, offset = task
+        echoes = job.one("echoes").read(rows, ["field", "pol", "frequency", *(["span"] if center == "target" else [])])
+        profile = range_profiles(
+            echoes["field"],
+            echoes["frequency"],
+            echoes["id"].tolist(),
+            window=self.window,
+            snr_db=self.snr_db,
+            range_offset=offset,
+            at_zero=echoes["span"].mean(axis=1) if center == "target" else None,
+            mix=channel_mix(self.pol, echoes["pol"].tolist()) if self.pol else None,
+            normalize=self.normalize,
+            seed=job.seed,
+        )
+        pol = np.array(self.pol) if self.pol else echoes["pol"]
+        arrays = {"profile": profile, "pol": pol, "range": range_axis(echoes["frequency"])}
+        attributes = {"snr_db": self.snr_db, "range_offset": offset, "center": center, "window": self.window}
+        return [Data("profiles", arrays, echoes.columns, attributes)]
+
+    def _wanted_offset(self, window: float) -> float:
+        if self.range_offset is not None:
+            return self.range_offset
+        return min(STRICT_OFFSET, _STRICT_SHARE_OF_WINDOW * window) if self.protocol == "strict" else 0.0
+
+    def _placement(self, frequency: Array, span: Array | None) -> tuple[Center, float]:
+        """The centre and largest offset that keep every target's `span` (sample, edge) inside the range window.
+
+        Both are common to all samples: a limit for each target would give its length away.
+        """
+        if span is None and self.center == "target":
+            raise InputError("center: target needs echoes that record each sample's `span`, and these do not")
+        window = range_window(frequency)
+        cell, offset = window / len(frequency), self._wanted_offset(window)
+        span = np.zeros((1, 2)) if span is None else span
+        reach = {"origin": float(np.abs(span).max()), "target": float(np.ptp(span, axis=1).max()) / 2}
+        half = window / 2 - (_MAIN_LOBE_CELLS * cell if offset else 0)
+        center = self.center or ("origin" if reach["origin"] + offset <= half else "target")
+        room = half - reach[center]
+        if offset <= room:
+            return center, offset
+        if offset and self.range_offset is None and room >= cell:
+            return center, room
+        points = 2 * math.ceil((reach[center] + offset) / cell + _MAIN_LOBE_CELLS + 1)
+        smaller = f", or set range_offset to at most {max(0, math.floor(room * 100) / 100):g} m" if offset else ""
+        raise InputError(
+            f"a target reaches {reach[center]:.3g} m from range zero, so with a range offset of {offset:.3g} m it "
+            f"would wrap round the {window:.4g} m range window. "
+            f"Simulate {points} frequency points over this band{smaller}."
+        )
