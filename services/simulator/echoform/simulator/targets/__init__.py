@@ -1,0 +1,5 @@
+"""What the radar looks at, as triangles (n, 3, 3) in metres: built-in vessels, canonical shapes and mesh files."""
+
+from .vessels import VESSELS, builtin
+
+__all__ = ["VESSELS", "builtin"]

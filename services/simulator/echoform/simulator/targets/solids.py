@@ -1,0 +1,79 @@
+"""Closed solids as triangles, wound outward."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Triangles = NDArray[np.float64]
+"""(n, 3, 3): facet, corner, xyz, in metres."""
+Point = tuple[float, float, float]
+Span = tuple[float, float]
+
+
+def join(*parts: Triangles) -> Triangles:
+    return np.concatenate(parts)
+
+
+def moved(part: Triangles, x: float = 0.0, y: float = 0.0, z: float = 0.0) -> Triangles:
+    return part + np.array([x, y, z])
+
+
+def both_sides(*parts: Triangles) -> Triangles:
+    """The parts and their mirror images in y = 0."""
+    port = join(*parts)
+    return join(port, port[:, ::-1] * np.array([1.0, -1.0, 1.0]))
+
+
+def area_vectors(triangles: Triangles) -> NDArray[np.float64]:
+    """(n, 3): each facet's normal, as long as its area."""
+    return np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0]) / 2
+
+
+def fan(polygon: NDArray[np.float64]) -> Triangles:
+    """A convex polygon (corners, 3) as triangles."""
+    return np.stack([np.broadcast_to(polygon[0], polygon[2:].shape), polygon[1:-1], polygon[2:]], axis=1)
+
+
+def skin(rows: NDArray[np.float64]) -> Triangles:
+    """The surface through a grid of points (rows, columns, 3)."""
+    a, b, c, d = rows[:-1, :-1], rows[:-1, 1:], rows[1:, 1:], rows[1:, :-1]
+    return np.stack([a, b, c, a, c, d], axis=2).reshape(-1, 3, 3)
+
+
+def outward(closed: Triangles) -> Triangles:
+    """A consistently wound closed surface, facing out, without its collapsed facets."""
+    areas = area_vectors(closed)
+    sizes = np.linalg.norm(areas, axis=1)
+    inside_out = np.sum(areas * closed[:, 0]) < 0
+    kept: Triangles = closed[sizes > 1e-12 * sizes.max()]
+    return kept[:, ::-1] if inside_out else kept
+
+
+def loft(sections: ArrayLike) -> Triangles:
+    """The solid through cross-sections (sections, corners, 3). The first and last must be convex."""
+    rings = np.asarray(sections, dtype=np.float64)
+    return outward(join(skin(np.concatenate([rings, rings[:, :1]], axis=1)), fan(rings[0, ::-1]), fan(rings[-1])))
+
+
+def box(x: Span, y: Span, z: Span) -> Triangles:
+    return loft([[(x[0], y[0], h), (x[1], y[0], h), (x[1], y[1], h), (x[0], y[1], h)] for h in z])
+
+
+def circle(sides: int) -> NDArray[np.float64]:
+    """(sides, 2) corners on the unit circle, with a side facing along the first axis."""
+    angles = (np.arange(sides) + 0.5) * 2 * np.pi / sides
+    return np.stack([np.cos(angles), np.sin(angles)], axis=1)
+
+
+def spar(start: Point, end: Point, width: float, sides: int = 4, taper: float = 1.0) -> Triangles:
+    """A straight bar of regular section, `width` across its flats at the start and `taper` times that at the end."""
+    ends = np.array([start, end], dtype=np.float64)
+    along = (ends[1] - ends[0]) / np.linalg.norm(ends[1] - ends[0])
+    across = np.cross([0.0, 0.0, 1.0], along) if along[:2].any() else np.array([0.0, 1.0, 0.0])
+    across /= np.linalg.norm(across)
+    section = circle(sides) @ np.stack([across, np.cross(along, across)]) * width / (2 * np.cos(np.pi / sides))
+    return loft([ends[0] + section, ends[1] + taper * section])
+
+
+def turned(profile: ArrayLike, sides: int) -> Triangles:
+    """The solid of revolution about z with this outline: (points, 2) of radius and height."""
+    return loft([np.column_stack([r * circle(sides), np.full(sides, z)]) for r, z in np.asarray(profile)])
