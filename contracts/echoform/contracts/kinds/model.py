@@ -1,8 +1,30 @@
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
+from pydantic import BaseModel, ConfigDict
+
 from ..schema import ArraySpec, Schema
 from .coordinates import names
+
+
+class Signature(BaseModel):
+    """One sample of one of a model's inputs."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+    array: str
+    """The kind's main array, such as `profile`."""
+    axes: tuple[str, ...]
+    shape: tuple[int, ...]
+    is_complex: bool
+    coordinates: dict[str, tuple[str, ...] | tuple[float, ...]]
+    """Such as `pol`, `range` or `frequency`."""
+    attributes: dict[str, Any] = {}
+    """Those of the training data, such as `snr_db`."""
+
+    @property
+    def pols(self) -> tuple[str, ...]:
+        return tuple(map(str, self.coordinates.get("pol", ())))
 
 
 class Model(Schema):
@@ -13,11 +35,21 @@ class Model(Schema):
     arrays: ClassVar[Mapping[str, ArraySpec]] = {
         "state/*": ArraySpec(axes=("...",), description="The model's own arrays."),
         "class": names("class", "The labels that it tells apart, in the order of its outputs."),
+        "train_id": names("train_id", "The samples that it was fitted to.", optional=True),
+        "validation_id": names("validation_id", "The samples that stopped and calibrated it.", optional=True),
     }
 
     plugin: str
     parameters: dict[str, Any] = {}
+    classifier: bool = False
+    """Whether it gives probabilities. Otherwise it is a transform, such as that of the `bp` stage."""
     expects: dict[str, Any] = {}
-    """The input that it was trained on."""
+    """The input that it was trained on: for a classifier, a `Signature` for each kind."""
+    temperature: float = 1.0
+    """Divides the logits. Fitted on the validation part."""
+    members: list[dict[str, Any]] = []
+    """Attributes of the models inside this one. The arrays of the first start with `state/member0.`."""
     history: dict[str, list[float]] = {}
     """Values for each epoch, such as `train_loss` and `validation_loss`."""
+    summary: dict[str, float] = {}
+    """`cpu_seconds` and `seconds` of training, and such figures as `parameter_count`, `best_epoch` and `alpha`."""

@@ -9,7 +9,11 @@ from .coordinates import names
 
 
 class Predictions(Schema):
-    """A model's answer for each sample. The column `label` is the truth, where it is known."""
+    """A model's answer for each sample.
+
+    The column `label` is the truth, where it is known. `part` is `test` for samples that count as unseen, and `unit`
+    is what the split dealt out whole, where there is a split.
+    """
 
     kind: ClassVar[str] = "predictions"
     version: ClassVar[int] = 1
@@ -24,6 +28,10 @@ class Predictions(Schema):
         ),
     }
 
+    model: str = ""
+    """The plugin that answered."""
+    temperature: float = 1.0
+    """What the logits were divided by. `probability ** temperature`, normalised, is the uncalibrated answer."""
     metrics: dict[str, dict[str, float]] = {}
     """Scores for each part, such as `{"test": {"accuracy": 0.9}}`."""
 

@@ -1,0 +1,64 @@
+"""Running a torch module on a model's inputs."""
+
+import contextlib
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from echoform.contracts import InputError
+from echoform.contracts.model import Compute, Inputs, Scores, Signature
+
+
+def tensors_of(inputs: Inputs, expects: Mapping[str, Signature]) -> list[Tensor]:
+    """The arguments of a module's `forward`. They share memory with the inputs: copy before changing them."""
+    tensors = []
+    for kind, signature in expects.items():
+        dtype = np.complex64 if signature.is_complex else np.float32
+        tensor = torch.from_numpy(np.require(inputs[kind][signature.array], dtype, ["C", "W"]))
+        tensors.append(torch.view_as_real(tensor) if signature.is_complex else tensor)
+    return tensors
+
+
+@contextlib.contextmanager
+def running_on(compute: Compute) -> Iterator[torch.device]:
+    """The device. The caller's thread count and random state are as before afterwards."""
+    if compute.gpu and not torch.cuda.is_available():
+        raise InputError(f"the task was given a GPU, but torch {torch.__version__} cannot use one")
+    threads = torch.get_num_threads()
+    torch.set_num_threads(compute.threads or threads)
+    try:
+        with torch.random.fork_rng(devices=[torch.cuda.current_device()] if compute.gpu else []):
+            yield torch.device("cuda" if compute.gpu else "cpu")
+    finally:
+        torch.set_num_threads(threads)
+
+
+def place(module: nn.Module, device: torch.device) -> nn.Module:
+    """Move the module, with 2-D convolutions in the layout that oneDNN and cuDNN run without reordering."""
+    for layer in module.modules():
+        if isinstance(layer, nn.Conv2d):
+            layer.weight.data = layer.weight.data.to(memory_format=torch.channels_last)
+    return module.to(device)
+
+
+def batches(tensors: Sequence[Tensor], size: int, device: torch.device) -> Iterator[list[Tensor]]:
+    for batch in zip(*(tensor.split(size) for tensor in tensors), strict=True):
+        yield [tensor.to(device, copy=True) for tensor in batch]
+
+
+def score_samples(
+    module: nn.Module, inputs: Inputs, expects: Mapping[str, Signature], batch_size: int, compute: Compute
+) -> Scores:
+    last_input: dict[str, Tensor] = {}
+    for layer in module.modules():
+        if isinstance(layer, nn.Linear):
+            layer.register_forward_pre_hook(lambda _, arguments: last_input.update(embedding=arguments[0]))
+    logits, embeddings = [], []
+    with running_on(compute) as device, torch.no_grad():
+        place(module, device)
+        for batch in batches(tensors_of(inputs, expects), batch_size, device):
+            logits.append(module(*batch).cpu())
+            embeddings += [found.flatten(1).cpu() for found in last_input.values() if len(found) == len(batch[0])]
+    return Scores(torch.cat(logits).numpy(), torch.cat(embeddings).numpy() if embeddings else None)

@@ -1,0 +1,89 @@
+"""Lining up a model's inputs, and refusing data that differs from what it was trained on."""
+
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+
+from echoform.contracts import Array, Data, InputError
+from echoform.contracts.kinds import schema_for
+from echoform.contracts.model import Inputs, Signature
+from echoform.contracts.stage import Count
+
+_TOLERANCE = 1e-3  # of one step along the axis
+_PROCESSING = {
+    "background_removed": "background removal",
+    "transform": "the learned transform that made them (give the first `bp` stage's model to the second)",
+}
+"""Attributes that change what the numbers mean."""
+
+
+def line_up(given: Iterable[Data], needs: Mapping[str, Count], model: str) -> dict[str, Data]:
+    """The inputs that the model uses, in the order of `needs`, all with the samples of the first."""
+    given, inputs = list(given), {}
+    for kind, count in needs.items():
+        found = [data for data in given if data.kind == kind]
+        if kind == "model" or (not found and count in ("optional", "any")):
+            continue
+        if len(found) != 1:
+            raise InputError(f"the model '{model}' needs one input of kind {kind}, found {len(found)}")
+        inputs[kind] = found[0]
+    if not inputs:
+        raise InputError(f"the model '{model}' was given no samples of a kind that it uses: {', '.join(needs)}")
+    ids = next(iter(inputs.values()))["id"]
+    return {kind: data if np.array_equal(data["id"], ids) else data.select(ids) for kind, data in inputs.items()}
+
+
+def columns_of(inputs: Inputs) -> dict[str, Array]:
+    """The columns of all inputs. Where two have the same one, the first counts."""
+    return {name: column for data in reversed(list(inputs.values())) for name, column in data.columns.items()}
+
+
+def signature_of(data: Data) -> Signature:
+    """The main array is the first in the kind's schema that has a row for each sample."""
+    main = next(name for name, spec in schema_for(data.kind).arrays.items() if spec.axes[0] == "sample")
+    axes = data.axes_of(main)[1:]
+    along_axes = [name for name in data.arrays if data.axes_of(name) in [(axis,) for axis in axes]]
+    return Signature(
+        array=main,
+        axes=axes,
+        shape=data[main].shape[1:],
+        is_complex=np.iscomplexobj(data[main]),
+        coordinates={name: tuple(np.asarray(data[name]).tolist()) for name in along_axes},
+        attributes=schema_for(data.kind).model_validate(data.attributes).model_dump(mode="json"),
+    )
+
+
+def check_like_training(data: Data, expected: Signature) -> None:
+    for subject, wanted, found in _differences(data.kind, expected, signature_of(data)):
+        raise InputError(
+            f"the {data.kind} differ from the model's training data in {subject}: expected {wanted}, found {found}"
+        )
+
+
+def _differences(kind: str, expected: Signature, found: Signature) -> Iterable[tuple[str, object, object]]:
+    if expected.pols != found.pols:
+        yield "polarizations", ", ".join(expected.pols), ", ".join(found.pols)
+    if len(expected.axes) != len(found.axes):
+        yield "axes", expected.axes, found.axes
+    for axis, wanted_length, length in zip(expected.axes, expected.shape, found.shape, strict=True):
+        if wanted_length != length:
+            yield f"length along '{axis}'", wanted_length, length
+    if expected.is_complex != found.is_complex:
+        yield "type", *("complex values" if one.is_complex else "real values" for one in (expected, found))
+    for name in sorted(expected.coordinates.keys() & found.coordinates.keys()):
+        wanted, values = np.array(expected.coordinates[name]), np.array(found.coordinates[name])
+        if wanted.dtype.kind == "U":
+            for index in np.flatnonzero(wanted != values):
+                yield f"'{name}'", wanted[index], values[index]
+            continue
+        units = schema_for(kind).spec(name).units or ""
+        wanted_step, step = (np.ptp(axis) / max(1, len(axis) - 1) for axis in (wanted, values))
+        if abs(step - wanted_step) > _TOLERANCE * wanted_step:
+            subject = "range cell" if name == "range" else f"the step of '{name}'"
+            yield subject, f"{wanted_step:.5g} {units}", f"{step:.5g} {units}"
+        # Distances may count from another origin, but another band is another radar.
+        if units != "m" and abs(values[0] - wanted[0]) > wanted_step:
+            yield f"the first '{name}'", f"{wanted[0]:.6g} {units}", f"{values[0]:.6g} {units}"
+    for name, subject in _PROCESSING.items():
+        if expected.attributes.get(name) != found.attributes.get(name):
+            yield subject, expected.attributes.get(name), found.attributes.get(name)

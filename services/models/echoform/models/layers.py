@@ -1,0 +1,20 @@
+"""First layers that any network may use."""
+
+import torch
+from torch import Tensor, nn
+
+from echoform.contracts.model import Signature
+
+TINY = 1e-30
+
+
+class Magnitude(nn.Module):
+    """Magnitudes, scaled so that each sample's mean square is 1. One scale serves all its polarizations."""
+
+    def __init__(self, signature: Signature) -> None:
+        super().__init__()
+        self.is_complex = signature.is_complex
+
+    def forward(self, values: Tensor) -> Tensor:
+        power = values[..., 0].square() + values[..., 1].square() if self.is_complex else values.square()
+        return torch.sqrt(power / (power.mean(tuple(range(1, power.ndim)), keepdim=True) + TINY))

@@ -1,0 +1,90 @@
+"""Trained models to and from datasets of kind `model`."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path, PurePath
+from typing import Any
+
+import numpy as np
+
+from echoform.contracts import Array, Data, Dataset, InputError
+from echoform.contracts.model import Classifier, Signature, Trained
+from echoform.contracts.plugins import load_plugin, plugin_file
+from echoform.contracts.storage import Location
+
+
+def as_data(trained: Trained, arrays: Mapping[str, Array], attributes: Mapping[str, Any]) -> Data:
+    """The model as a dataset, with further arrays and attributes of its kind."""
+    state = {f"state/{name}": np.asarray(values) for name, values in _state_of(trained).items()}
+    return Data(
+        "model",
+        {**state, "class": np.array(trained.classes), **arrays},
+        attributes={**_attributes_of(trained), "classifier": True, **attributes},
+    )
+
+
+def read_model(model: Data | Dataset | Location) -> Data:
+    if not isinstance(model, Data | Dataset):
+        model = Dataset(model)
+    if model.kind != "model":
+        raise InputError(f"expected a model, found {model.kind}")
+    if not model.attributes.get("classifier"):
+        raise InputError(f"expected a model that classifies, found the transform '{model.attributes['plugin']}'")
+    return model if isinstance(model, Data) else model.read()
+
+
+def load_model(model: Data | Dataset | Location, plugin_files: Sequence[Location] = ()) -> Trained:
+    """A stored model, ready to use.
+
+    A dataset never decides which file is executed, so a model such as `./mine.py:Net` needs `plugin_files`.
+    """
+    data = read_model(model)
+    files = [Path(file) for file in plugin_files]
+    return _restore(data.attributes, _under("state/", data.arrays), tuple(data["class"].tolist()), files)
+
+
+def _attributes_of(trained: Trained) -> dict[str, Any]:
+    return {
+        "plugin": trained.plugin,
+        "parameters": trained.classifier.model_dump(mode="json"),
+        "expects": {kind: signature.model_dump(mode="json") for kind, signature in trained.expects.items()},
+        "temperature": trained.temperature,
+        "members": [_attributes_of(member) for member in trained.members],
+    }
+
+
+def _state_of(trained: Trained) -> dict[str, Array]:
+    state = dict(trained.state)
+    for index, member in enumerate(trained.members):
+        state |= {f"member{index}.{name}": values for name, values in _state_of(member).items()}
+    return state
+
+
+def _restore(
+    attributes: Mapping[str, Any], state: Mapping[str, Array], classes: tuple[str, ...], files: Sequence[Path]
+) -> Trained:
+    members = {f"member{index}.": member for index, member in enumerate(attributes["members"])}
+    plugin = load_plugin("models", _trusted(attributes["plugin"], files), Classifier)  # type: ignore[type-abstract]
+    classifier, expects = plugin.model_validate(attributes["parameters"]), attributes["expects"]
+    return Trained(
+        attributes["plugin"],
+        classifier,
+        classes,
+        {kind: Signature.model_validate(expects[kind]) for kind in classifier.needs() if kind in expects},
+        {name: values for name, values in state.items() if not name.startswith(tuple(members))},
+        [_restore(member, _under(prefix, state), classes, files) for prefix, member in members.items()],
+        attributes["temperature"],
+    )
+
+
+def _under(prefix: str, arrays: Mapping[str, Array]) -> dict[str, Array]:
+    return {name.removeprefix(prefix): values for name, values in arrays.items() if name.startswith(prefix)}
+
+
+def _trusted(plugin: str, files: Sequence[Path]) -> str:
+    if plugin_file(plugin, Path()) is None:
+        return plugin
+    recorded, _, class_name = plugin.rpartition(":")
+    for file in files:
+        if file.name == PurePath(recorded).name:
+            return f"{file}:{class_name}"
+    raise InputError(f"the model '{plugin}' is defined in a file. To let it run, give plugin_files: [{recorded}]")

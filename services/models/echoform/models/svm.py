@@ -1,0 +1,120 @@
+"""A support vector machine with a Gaussian kernel."""
+
+import itertools
+import math
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+from pydantic import BeforeValidator, Field, PositiveFloat
+
+from echoform.contracts import Array
+from echoform.contracts.model import Classifier, Compute, Fitted, Inputs, Scores, Trained, Training
+from echoform.contracts.stage import Count
+
+_LARGEST_KERNEL = 12_000  # samples; beyond this the kernel matrix would pass 1 GB
+_BLOCK = 1024  # samples scored at once
+
+
+class Svm(Classifier):
+    """A Gaussian-kernel SVM on each sample's magnitudes, with C chosen on the validation part."""
+
+    random: ClassVar[bool] = False
+
+    input: str = "profiles"
+    """The kind that it classifies. `features` keep their signs and are standardised."""
+    c: Annotated[
+        tuple[PositiveFloat, ...],
+        Field(min_length=1),
+        BeforeValidator(
+            lambda value: value if isinstance(value, list | tuple) else [value],
+            json_schema_input_type=float | list[float],
+        ),
+    ] = (10.0, 1.0, 100.0)
+    """Penalties to try. The first wins a tie, and serves where there is no validation part."""
+    gamma: PositiveFloat = 1.0
+    """The kernel is exp(-gamma |x - y|^2 / V), with V the training part's total variance."""
+
+    def needs(self) -> Mapping[str, Count]:
+        return {self.input: "one"}
+
+    def fit(self, training: Training) -> Fitted:
+        from sklearn.svm import SVC
+        from threadpoolctl import threadpool_limits
+
+        array = training.expects[self.input].array
+        train, validation = (self._vectors(p.inputs[self.input][array]) for p in (training.train, training.validation))
+        centre = train.mean(axis=0)
+        spread = train.std(axis=0) if self.input == "features" else np.ones_like(centre)
+        spread[spread == 0] = 1
+        scale = math.sqrt(self.gamma / (float(((train - centre) / spread).var(axis=0).sum()) or 1)) / spread
+        train = (train - centre) * scale
+        candidates = []
+        with threadpool_limits(training.compute.threads):
+            # One matrix product for all penalties is many times faster than libsvm's own kernel.
+            precomputed = len(train) <= _LARGEST_KERNEL
+            given = _kernel(train, train).astype(np.float64) if precomputed else train
+            for c in self.c if len(validation) else self.c[:1]:
+                machine = SVC(C=c, kernel="precomputed" if precomputed else "rbf", gamma=1.0)
+                state = {
+                    "centre": centre,
+                    "scale": scale,
+                    **_state_of(machine.fit(given, training.train.labels), train),
+                }
+                right = _logits(state, validation, len(training.classes)).argmax(axis=1) == training.validation.labels
+                candidates.append((right.sum(), c, state))
+        _, c, state = max(candidates, key=lambda candidate: candidate[0])
+        return Fitted(state, summary={"c": c, "parameter_count": sum(values.size for values in state.values())})
+
+    def predict(self, trained: Trained, inputs: Inputs, compute: Compute) -> Scores:
+        from threadpoolctl import threadpool_limits
+
+        vectors = self._vectors(inputs[self.input][trained.expects[self.input].array])
+        with threadpool_limits(compute.threads):
+            return Scores(_logits(trained.state, vectors, len(trained.classes)))
+
+    def _vectors(self, values: Array) -> Array:
+        """(sample, value) float32"""
+        flat = values.reshape(len(values), math.prod(values.shape[1:]))
+        if self.input == "features":
+            return flat
+        magnitudes = np.abs(flat).astype(np.float32)
+        lengths = np.linalg.norm(magnitudes, axis=1, keepdims=True)
+        return np.asarray(magnitudes / np.where(lengths > 0, lengths, 1))
+
+
+def _kernel(left: Array, right: Array) -> Array:
+    exponent = left @ right.T
+    exponent *= 2
+    exponent -= np.einsum("ij,ij->i", left, left)[:, None]
+    exponent -= np.einsum("ij,ij->i", right, right)
+    return np.asarray(np.exp(exponent, out=exponent))
+
+
+def _state_of(machine: Any, train: Array) -> dict[str, Array]:
+    """libsvm's packed coefficients as one column for each pair of classes, positive for the pair's first."""
+    classes = len(machine.classes_)
+    owner = np.repeat(np.arange(classes), machine.n_support_)
+    packed = machine.dual_coef_
+    columns = [
+        packed[second - 1] * (owner == first) + packed[first] * (owner == second)
+        for first, second in itertools.combinations(range(classes), 2)
+    ]
+    sign = -1 if classes == 2 else 1  # scikit-learn flips the binary case
+    return {
+        "support": train[machine.support_],
+        "weight": sign * np.stack(columns, axis=1),
+        "bias": sign * machine.intercept_,
+    }
+
+
+def _logits(state: Mapping[str, Array], vectors: Array, classes: int) -> Array:
+    """Each class's narrowest margin over a rival. Unlike a count of votes, it can be calibrated."""
+    first, second = np.triu_indices(classes, 1)
+    margins = np.full((len(vectors), classes, classes), np.inf)
+    for start in range(0, len(vectors), _BLOCK):
+        rows = slice(start, start + _BLOCK)
+        similarity = _kernel((vectors[rows] - state["centre"]) * state["scale"], state["support"])
+        decisions = similarity @ state["weight"] + state["bias"]
+        margins[rows, first, second], margins[rows, second, first] = decisions, -decisions
+    return np.asarray(margins.min(axis=2))

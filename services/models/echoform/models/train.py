@@ -1,0 +1,193 @@
+"""Training a model on one split: the `train` stage, and `train()` for notebooks."""
+
+import contextlib
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from echoform.contracts import Array, Data, Dataset, DatasetError, InputError, InputPath, Job, Resources, Stage
+from echoform.contracts.model import Classifier, Compute, Examples, Inputs, Trained, Training
+from echoform.contracts.parameters import paths_in
+from echoform.contracts.plugins import installed
+from echoform.contracts.randomness import generator
+from echoform.contracts.stage import Checkpoint, Count
+
+from .choice import ModelChoice, Named
+from .inputs import columns_of, line_up, signature_of
+from .scoring import as_predictions, check_scores, fit_temperature
+from .stored import as_data, load_model
+
+DEFAULT_MODELS = {"profiles": "profile-net", "scans": "scan-net"}
+
+
+class Train(Stage):
+    """Fit a model to the training part, calibrate it on the validation part, and predict every sample."""
+
+    takes: ClassVar[Mapping[str, Count]] = {"split": "one", "*": "any"}
+    gives: ClassVar[tuple[str, ...]] = ("model", "predictions")
+    requires: ClassVar[tuple[str, ...]] = ("torch", "sklearn")
+
+    model: Named = None
+    """A plugin's name, `./file.py:Class`, or `{name: ..., option: ...}`. By default profile-net or scan-net."""
+    repeat: int = Field(1, ge=1)
+    """Another number gives other random weights and batches on the same split."""
+    cpus: int = Field(1, ge=1)
+    """The CPU threads for each model."""
+    plugin_files: tuple[InputPath, ...] = ()
+    """The files that define parent models such as `./mine.py:Net`."""
+
+    def _candidates(self) -> list[Classifier]:
+        """The model, or each default: which of those runs depends on the inputs."""
+        choices = [self.model] if self.model else [ModelChoice(name=name) for name in DEFAULT_MODELS.values()]
+        return [choice.create() for choice in choices]
+
+    def needs(self) -> Mapping[str, Count]:
+        if self.model is None:
+            return {"split": "one", **dict.fromkeys(DEFAULT_MODELS, "optional")}
+        return {"split": "one", **self.model.create().needs()}
+
+    def is_random(self) -> bool:
+        return any(classifier.random for classifier in self._candidates())
+
+    def files(self) -> list[Path]:
+        return [*self.plugin_files, *paths_in(self._candidates())]
+
+    def plugins(self) -> list[type]:
+        return [type(classifier) for classifier in self._candidates()]
+
+    def resources(self) -> Resources:
+        wanted = self._candidates()[0].resources()
+        return replace(wanted, cpus=max(self.cpus, wanted.cpus))
+
+    def run(self, job: Job, task: Any) -> Sequence[Data]:
+        split = job.one("split").read()
+        used = [dataset for kind in self.needs() if kind not in ("split", "model") for dataset in job.all(kind)]
+        parents = [model for model in job.all("model") if model.attributes["classifier"] and "model" in self.needs()]
+        for dataset in (*used, *parents):
+            _check_not_fitted_to_test(dataset, split)
+        return train(
+            self.model,
+            *(dataset.read() for dataset in used),
+            split=split,
+            parents=[load_model(parent, self.plugin_files) for parent in parents],
+            seed=job.seed if self.repeat == 1 else int(generator(job.seed, "repeat", self.repeat).integers(2**63)),
+            threads=job.threads,
+            gpu=job.gpu,
+            checkpoint=job.checkpoint,
+        )
+
+
+def train(
+    model: str | Mapping[str, Any] | ModelChoice | Classifier | None,
+    *data: Data,
+    split: Data,
+    parents: Sequence[Trained] = (),
+    seed: int = 0,
+    threads: int | None = None,
+    gpu: bool = False,
+    checkpoint: Checkpoint | None = None,
+) -> tuple[Data, Data]:
+    """The `model` fitted to this data, and its `predictions` for every sample."""
+    name, classifier = _resolve(model or _default_for(data))
+    inputs = line_up(data, classifier.needs(), name)
+    columns = columns_of(inputs)
+    dealt = split.select(columns["id"])
+    columns = {**dealt.columns, **columns, "part": dealt["part"], "unit": dealt["unit"]}
+    # Sorted by id, so that the order of rows changes nothing.
+    by_id = np.argsort(columns["id"])
+    rows = {part: by_id[columns["part"][by_id] == part] for part in ("train", "validation")}
+    classes = _classes_of(columns, rows)
+    _check_parents(name, classifier, parents, classes)
+    training = Training(
+        _examples(inputs, columns["label"], rows["train"], classes),
+        _examples(inputs, columns["label"], rows["validation"], classes),
+        classes,
+        {kind: signature_of(given) for kind, given in inputs.items()},
+        parents,
+        # Each split starts from its own weights, so repeats vary as independent runs do.
+        int(generator(seed, "train", *columns["id"][rows["train"]].tolist()).integers(2**31)),
+        Compute(threads, gpu),
+        checkpoint,
+    )
+    started, cpu_started = time.perf_counter(), time.process_time()
+    fitted = classifier.fit(training)
+    times = {"seconds": time.perf_counter() - started, "cpu_seconds": time.process_time() - cpu_started}
+
+    trained = Trained(name, classifier, classes, training.expects, fitted.state, fitted.members)
+    scores = trained.scores(inputs, training.compute)
+    check_scores(trained, scores, len(by_id))
+    temperature = fit_temperature(scores.logits[rows["validation"]], training.validation.labels)
+    trained = replace(trained, temperature=temperature)
+    seen = {f"{part}_id": columns["id"][chosen] for part, chosen in rows.items() if len(chosen)}
+    record = {
+        "history": {key: [float(value) for value in values] for key, values in fitted.history.items()},
+        "summary": times | {key: float(value) for key, value in fitted.summary.items()},
+    }
+    return as_data(trained, seen, record), as_predictions(trained, scores, columns)
+
+
+def _default_for(data: Sequence[Data]) -> str:
+    names = {DEFAULT_MODELS[given.kind] for given in data if given.kind in DEFAULT_MODELS}
+    if len(names) != 1:
+        raise InputError(f"name a model: there is a default only for either {' or '.join(DEFAULT_MODELS)}")
+    return names.pop()
+
+
+def _resolve(model: str | Mapping[str, Any] | ModelChoice | Classifier) -> tuple[str, Classifier]:
+    if not isinstance(model, Classifier):
+        choice = ModelChoice.model_validate({"name": model} if isinstance(model, str) else model)
+        return choice.name, choice.create()
+    module, class_name = type(model).__module__, type(model).__name__
+    for name, entry in installed("models").items():
+        if (entry.module_name, entry.object_name) == (module, class_name):
+            return name, model
+    return f"./{module.rpartition('.')[2]}.py:{class_name}", model
+
+
+def _classes_of(columns: Mapping[str, Array], rows: Mapping[str, Array]) -> tuple[str, ...]:
+    if "label" not in columns:
+        raise InputError("training needs labels, and the samples have no column 'label'")
+    labels, ids = columns["label"], columns["id"]
+    if labels.ndim != 1:
+        raise InputError(f"each sample has {labels.shape[1]} labels: cut them into pieces with the `segment` stage")
+    classes = np.unique(labels[rows["train"]])
+    for part, chosen in rows.items():
+        if (blank := chosen[labels[chosen] == ""]).size:
+            raise InputError(f"{blank.size} samples of the {part} part have no label, such as '{ids[blank[0]]}'")
+        if (absent := np.setdiff1d(labels[chosen], classes)).size:
+            raise InputError(f"the class '{absent[0]}' is in the {part} part but not in the train part")
+    if len(classes) < 2:
+        raise InputError(f"training needs at least two classes, and the train part has {len(classes)}")
+    return tuple(classes.tolist())
+
+
+def _examples(inputs: Inputs, labels: Array, rows: Array, classes: tuple[str, ...]) -> Examples:
+    taken = {kind: data.take(rows) for kind, data in inputs.items()}
+    return Examples(taken, np.searchsorted(classes, labels[rows]).astype(np.int64))
+
+
+def _check_parents(name: str, classifier: Classifier, parents: Sequence[Trained], classes: tuple[str, ...]) -> None:
+    if classifier.needs().get("model") in ("one", "some") and not parents:
+        raise InputError(f"the model '{name}' needs trained models among its inputs")
+    for parent in parents:
+        if parent.classes != classes:
+            raise InputError(f"the parent model '{parent.plugin}' has the classes {parent.classes}, not {classes}")
+
+
+def _check_not_fitted_to_test(dataset: Dataset, split: Data) -> None:
+    """Learned features or a parent model from another split have seen this split's test samples."""
+    tested = split["id"][split["part"] == "test"]
+    upstream: list[Dataset] = []
+    with contextlib.suppress(DatasetError):  # a dataset may have been copied without its ancestors
+        upstream = dataset.ancestors("split")
+    for other in (found.read() for found in upstream):
+        if (leaked := np.intersect1d(tested, other["id"][other["part"] != "test"])).size:
+            raise InputError(
+                f"the input of kind {dataset.kind} was fitted on another split, and has seen {leaked.size} of this "
+                f"one's test samples, such as '{leaked[0]}'. Use one split for both."
+            )
