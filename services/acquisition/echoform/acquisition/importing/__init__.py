@@ -1,0 +1,1 @@
+"""Reading measured files into datasets."""

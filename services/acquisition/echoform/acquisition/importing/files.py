@@ -1,0 +1,65 @@
+"""Finding data files, and the fields that their names hold."""
+
+import re
+from collections.abc import Iterable, Sequence
+from fnmatch import fnmatch
+from pathlib import Path
+
+from echoform.contracts import InputError
+
+_FIELD = re.compile(r"\{([A-Za-z_]\w*)\}|(\*)")
+_FIELD_FORMS = {"pol": "[hv]{2}", "slot": r"\d+"}
+
+
+def find_files(path: Path, suffixes: Sequence[str], exclude: Sequence[str] = ()) -> list[Path]:
+    """The file itself, or every file in or below a folder with one of these suffixes (patterns, such as `.s?p`).
+
+    Hidden files are passed over, and those whose name or relative path matches a pattern in `exclude`.
+    """
+    if not path.is_dir():
+        return [path]
+    found = [
+        file
+        for file in _walk(path, ())
+        if any(fnmatch(file.suffix.lower(), suffix) for suffix in suffixes)
+        and not any(fnmatch(text, glob) for glob in exclude for text in (file.name, file.relative_to(path).as_posix()))
+    ]
+    if not found:
+        raise InputError(f"{path} holds no file that ends in {', '.join(suffixes)}")
+    return sorted(found, key=lambda file: natural_order(file.as_posix()))
+
+
+def _walk(folder: Path, above: tuple[Path, ...]) -> Iterable[Path]:
+    """Follows links, as `Path.rglob` does not, but never in a circle."""
+    if (real := folder.resolve()) not in above:
+        for entry in folder.iterdir():
+            if not entry.name.startswith("."):
+                yield from _walk(entry, (*above, real)) if entry.is_dir() else [entry]
+
+
+def natural_order(text: str) -> list[str | int]:
+    """A sort key that puts scene 2 before scene 10."""
+    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", text))]
+
+
+def compile_pattern(pattern: str, suffixes: Sequence[str]) -> re.Pattern[str]:
+    """`{label}_{pol}_*` as an expression that captures each field from the end of a path that has lost its suffix."""
+    stem, dot, suffix = pattern.rpartition(".")
+    pattern = stem if (dot + suffix).lower() in suffixes else pattern
+    expression, end, names = "", 0, set()
+    for field in _FIELD.finditer(pattern):
+        name = (field[1] or "").casefold()
+        if name and name in names:
+            raise InputError(f"the pattern '{pattern}' has {{{name}}} twice. Write * for one of them")
+        names.add(name)
+        expression += re.escape(pattern[end : field.start()])
+        expression += f"(?P<{name}>{_FIELD_FORMS.get(name, '[^/]+?')})" if name else "[^/]*?"
+        end = field.end()
+    if not any(names):
+        raise InputError(f"the pattern '{pattern}' has no field. Write one such as '{{label}}_{{scene}}'")
+    return re.compile(rf"(?:^|/){expression}{re.escape(pattern[end:])}$", re.IGNORECASE)
+
+
+def listed(items: Sequence[object], most: int = 5) -> str:
+    rest = f" and {len(items) - most} more" if len(items) > most else ""
+    return ", ".join(map(str, items[:most])) + rest

@@ -1,0 +1,74 @@
+"""CSV tables that people edit, such as a manifest."""
+
+import csv
+import io
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from echoform.contracts import InputError
+
+from .text import read_text
+
+_DELIMITERS = ",;\t|"
+_YES, _NO = ("yes", "y", "true", "1", "x"), ("no", "n", "false", "0")
+
+
+@dataclass(frozen=True)
+class Row:
+    line: int
+    cells: dict[str, str]
+    """By column name, with no surrounding spaces."""
+
+
+@dataclass(frozen=True)
+class Table:
+    header: list[str]
+    """In lower case, with `_` for spaces."""
+    rows: list[Row]
+    delimiter: str
+
+
+def read_table(path: Path, required: Sequence[str]) -> Table:
+    """The rows under the first line that names all the required columns. Titles above it and blank rows are passed."""
+    lines = io.StringIO(read_text(path)).readlines()
+    start, delimiter, header = _find_header(path, lines, required)
+    names = [name for name in header if name]
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise InputError(f"{path}:{start + 1}: the column '{repeated[0]}' appears twice")
+    reader = csv.reader(lines[start + 1 :], delimiter=delimiter, skipinitialspace=True)
+    rows = []
+    try:
+        for fields in reader:
+            line, cells = start + 1 + reader.line_num, [_clean(field) for field in fields]
+            if strays := [cell for index, cell in enumerate(cells) if cell and not any(header[index : index + 1])]:
+                raise InputError(f"{path}:{line}: '{strays[0]}' stands in a column that has no name")
+            if any(cells):
+                by_name = dict(zip(header, cells, strict=False))
+                rows.append(Row(line, {name: by_name.get(name, "") for name in names}))
+    except csv.Error as error:
+        raise InputError(f"{path}:{start + 1 + reader.line_num}: {error}") from None
+    return Table(names, rows, delimiter)
+
+
+def yes_or_no(text: str, default: bool = False) -> bool:
+    """A cell that says yes or no. An empty one means the default."""
+    if text and text.casefold() not in (*_YES, *_NO):
+        raise InputError(f"expected yes or no, found '{text}'")
+    return text.casefold() in _YES if text else default
+
+
+def _find_header(path: Path, lines: list[str], required: Sequence[str]) -> tuple[int, str, list[str]]:
+    for number, line in enumerate(lines):
+        for delimiter in _DELIMITERS:
+            fields = next(csv.reader([line[: csv.field_size_limit()]], delimiter=delimiter, skipinitialspace=True), [])
+            header = [re.sub(r"[\s-]+", "_", _clean(field).casefold()) for field in fields]
+            if set(required) <= set(header):
+                return number, delimiter, header
+    raise InputError(f"{path}: found no header line with the column(s) {', '.join(required)}")
+
+
+def _clean(field: str) -> str:
+    return unicodedata.normalize("NFC", field).replace("\N{NO-BREAK SPACE}", " ").strip()
