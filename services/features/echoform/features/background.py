@@ -1,0 +1,65 @@
+"""Removing what does not belong to the objects: antenna leakage, and echoes of the room."""
+
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+
+from echoform.contracts import Array, Data, Dataset, InputError
+
+Background = Literal["auto", "measured", "mean", "none"]
+
+
+def remove_mean(signal: Array) -> Array:
+    """Subtract each scan's mean sweep, and so all that is the same at every position. (..., sweep, position)."""
+    return np.asarray(signal - signal.mean(axis=-1, keepdims=True))
+
+
+def remove_measured(scans: Data, empty: Data) -> Array:
+    """The signal of `scans`, less the mean of the `empty` scans of the same day (of all, if days are not recorded)."""
+    if "day" not in scans:
+        return np.asarray(scans["signal"] - empty["signal"].mean(axis=0))
+    signal = scans["signal"].copy()
+    for day in np.unique(scans["day"]):
+        of_day, empty_of_day = scans["day"] == day, empty["day"] == day
+        if not empty_of_day.any():
+            raise InputError(
+                f"no background scan was taken on day '{day}', that of scan '{scans['id'][of_day][0]}'. "
+                "Add one, or set background: mean"
+            )
+        signal[of_day] -= empty["signal"][empty_of_day].mean(axis=0)
+    return signal
+
+
+def scene_blocks(scans: Dataset, most_bytes: int) -> list[Array]:
+    """The rows that are not background scans, in blocks of about this size."""
+    empty = _is_background(scans)
+    if empty.all():
+        raise InputError("there are only background scans, and no scan of a scene")
+    blocks = (np.arange(block.start, block.stop)[~empty[block]] for block in scans.blocks(most_bytes))
+    return [rows for rows in blocks if len(rows)]
+
+
+def read_without_background(scans: Dataset, rows: Array, background: Background) -> Data:
+    """These scans, with the background removed as asked. `auto` prefers a measured one, and never removes twice."""
+    data, empty, removed = scans.read(rows), _is_background(scans), scans.attributes["background_removed"]
+    data = replace(data, columns={name: column for name, column in data.columns.items() if name != "background"})
+    if background == "none" or (background == "auto" and removed != "none"):
+        return data
+    if background == "mean" or (background == "auto" and not empty.any()):
+        if len(data["position"]) < 2:
+            raise InputError("removing the mean sweep would erase a scan of one position. Set background: none")
+        signal, removed = remove_mean(data["signal"]), "mean"
+    elif empty.any():
+        signal, removed = remove_measured(data, scans.read(empty)), "measured"
+    else:
+        raise InputError("background: measured needs a scan of the empty scene, marked in the column 'background'")
+    attributes = {**data.attributes, "background_removed": removed}
+    return replace(data, arrays={**data.arrays, "signal": signal}, attributes=attributes)
+
+
+def _is_background(scans: Dataset) -> Array:
+    marks = scans.columns.get("background", np.zeros(len(scans), dtype=bool))
+    if marks.dtype != bool:
+        raise InputError(f"the column 'background' must be true or false, found '{marks[0]}'")
+    return marks

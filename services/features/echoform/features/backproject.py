@@ -1,0 +1,158 @@
+"""Focusing rail scans into images."""
+
+from collections.abc import Mapping, Sequence
+from typing import ClassVar, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from echoform.contracts import Array, Data, InputError, Job, Parameters, Stage
+from echoform.contracts.stage import Count
+from echoform.contracts.units import SPEED_OF_LIGHT, Metres, inclusive_range
+
+from .background import Background, read_without_background, scene_blocks
+
+Window = Literal["hann", "none"]
+
+MAX_PIXELS = 25_000_000
+_BINS_PER_RESOLUTION = 16  # linear interpolation then errs by under 0.5 %
+_BINS_AT_ONCE = 512
+_TASK_BYTES = 128 * 2**20
+
+
+def backproject(
+    signal: Array,
+    frequency: Array,
+    position: Array,
+    x: Array,
+    y: Array,
+    range_offset: float = 0.0,
+    window: Window = "hann",
+) -> Array:
+    """The weighted mean over sweep and positions of signal x exp(j 4 pi f (R + range_offset) / c), at each pixel.
+
+    signal (..., sweep, position) is real or I/Q; frequency (sweep,) is in Hz and rises. position, and the pixels' x
+    along the rail and y away from it, are in metres. Nothing need be evenly spaced.
+    Returns (..., y, x) complex64, in which a point whose echo has amplitude A at every position has magnitude A.
+    """
+    from .backproject_kernel import accumulate
+
+    signal = np.asarray(signal)
+    frequency, position, x, y = (np.asarray(axis, dtype=np.float64) for axis in (frequency, position, x, y))
+    _check_axes(signal, frequency, position, x, y)
+    nearest = float(np.abs(y).min())
+    farthest = float(np.hypot(max(x.max() - position.min(), position.max() - x.min()), np.abs(y).max()))
+    _check_reach(float(np.abs(y).max()) + range_offset, frequency, np.iscomplexobj(signal))
+    spacing = SPEED_OF_LIGHT / (2 * np.ptp(frequency) * _BINS_PER_RESOLUTION)
+    ranges = nearest + spacing * np.arange(-1, (farthest - nearest) / spacing + 3)
+
+    carrier = (frequency[0] + frequency[-1]) / 2
+    sweeps = signal.reshape(-1, *signal.shape[-2:]).swapaxes(1, 2)
+    weight = np.hanning(len(frequency) + 2)[1:-1] if window == "hann" else np.ones(len(frequency))
+    weight = weight / (weight.sum() * len(position)) * np.exp(4j * np.pi * frequency * range_offset / SPEED_OF_LIGHT)
+    envelope = _compress(sweeps, weight, frequency - carrier, ranges)
+    # float32 keeps its precision when lengths along the rail are counted from the rail itself.
+    along_rail = (np.float32(position - position[0]), np.float32(x - position[0]))
+    image = accumulate(envelope, ranges[0], spacing, 2 * carrier / SPEED_OF_LIGHT, *along_rail, np.float32(y))
+    return np.asarray(image.reshape(*signal.shape[:-2], len(y), len(x)))
+
+
+def _compress(sweeps: Array, weight: Array, detuning: Array, ranges: Array) -> Array:
+    """Range profiles without their carrier, (channel, position, range), of sweeps (channel, position, sweep).
+
+    An image needs few ranges, finely spaced: a matrix product costs less than a padded FFT, and takes any frequencies.
+    """
+    is_complex = np.iscomplexobj(sweeps)
+    rows = np.ascontiguousarray(sweeps, np.complex64 if is_complex else np.float32).reshape(-1, sweeps.shape[-1])
+    envelope = np.empty((len(rows), len(ranges)), dtype=np.complex64)
+    for start in range(0, len(ranges), _BINS_AT_ONCE):
+        block = slice(start, start + _BINS_AT_ONCE)
+        turns = np.outer(2 * detuning / SPEED_OF_LIGHT, ranges[block])
+        angle = (turns - np.rint(turns)).astype(np.float32) * np.float32(2 * np.pi)
+        steering = np.empty(angle.shape, dtype=np.complex64)
+        steering.real, steering.imag = np.cos(angle), np.sin(angle)
+        # One real channel has half of its amplitude at negative ranges.
+        steering *= (weight if is_complex else 2 * weight).astype(np.complex64)[:, None]
+        envelope[:, block] = (rows @ steering.view(rows.dtype)).view(np.complex64)
+    return envelope.reshape(*sweeps.shape[:2], -1)
+
+
+def _check_axes(signal: Array, frequency: Array, position: Array, x: Array, y: Array) -> None:
+    for name, axis in {"frequency": frequency, "position": position, "x": x, "y": y}.items():
+        if axis.ndim != 1 or not axis.size or not np.isfinite(axis).all():
+            raise InputError(f"{name} must be a list of finite numbers")
+    if signal.shape[-2:] != (len(frequency), len(position)):
+        raise InputError(
+            f"expected a signal of shape (..., {len(frequency)} frequencies, {len(position)} positions), "
+            f"found {signal.shape}"
+        )
+    if len(frequency) < 2 or (np.diff(frequency) <= 0).any():
+        raise InputError("imaging needs at least two frequencies, in rising order")
+    if len(x) * len(y) > MAX_PIXELS:
+        raise InputError(f"the image would have {len(x):,} x {len(y):,} pixels; the limit is {MAX_PIXELS:,} in all")
+
+
+def _check_reach(distance: float, frequency: Array, is_complex: bool) -> None:
+    reach = SPEED_OF_LIGHT / (2 if is_complex else 4) / np.diff(frequency).min()
+    if distance > reach:
+        raise InputError(
+            f"this sweep cannot tell ranges beyond {reach:.3g} m from nearer ones, "
+            f"but the image reaches {distance:.3g} m with the range offset. Set a nearer y"
+        )
+
+
+class Span(Parameters):
+    start: Metres
+    stop: Metres
+
+    @model_validator(mode="after")
+    def _rises(self) -> Self:
+        if self.stop <= self.start:
+            raise ValueError(f"stop ({self.stop:g} m) must lie beyond start ({self.start:g} m)")
+        return self
+
+
+class Backproject(Stage):
+    """Focus each scan into an image of the plane in front of the rail."""
+
+    takes: ClassVar[Mapping[str, Count]] = {"scans": "one"}
+    gives: ClassVar[tuple[str, ...]] = ("images",)
+    requires: ClassVar[tuple[str, ...]] = ("numba",)
+
+    x: Span | None = None
+    """The extent along the rail, from its first position. By default, the rail's."""
+    y: Span = Span(start=0.1, stop=1.0)
+    """The extent away from the rail."""
+    pixel: Metres | None = Field(None, gt=0)
+    """The side of a pixel. By default a quarter of a wavelength, rounded: 3 mm at 24 GHz."""
+    range_offset: Metres | None = None
+    """The radar's internal delay, as a distance. By default, the one stored with the scans."""
+    background: Background = "auto"
+    """What to subtract first: the `measured` empty scene, the `mean` sweep, `auto` for the better of the two that can
+    be had, or `none`."""
+    window: Window = "hann"
+    """The taper over the sweep. `none` resolves range more finely, with higher side lobes."""
+    phase: bool = False
+    """Store complex values instead of magnitudes."""
+
+    def plan(self, job: Job) -> Sequence[Array]:
+        scans = job.one("scans")
+        axes = scans.read(slice(0, 0), ["frequency", "position"])
+        x, y = self._grid(axes)
+        growth = max(1.0, 2 * len(x) * len(y) / (len(axes["frequency"]) * len(axes["position"])))
+        return scene_blocks(scans, int(_TASK_BYTES / growth))
+
+    def run(self, job: Job, task: Array) -> Sequence[Data]:
+        scans = read_without_background(job.one("scans"), task, self.background)
+        x, y = self._grid(scans)
+        offset = scans.attributes["range_offset"] if self.range_offset is None else self.range_offset
+        image = backproject(scans["signal"], scans["frequency"], scans["position"], x, y, offset, self.window)
+        arrays = {"image": image if self.phase else np.abs(image), "pol": scans["pol"], "x": x, "y": y}
+        return [Data("images", arrays, scans.columns)]
+
+    def _grid(self, scans: Data) -> tuple[Array, Array]:
+        pixel = self.pixel or float(f"{SPEED_OF_LIGHT / scans['frequency'][-1] / 4:.1g}")
+        first, last = (self.x.start, self.x.stop) if self.x else scans["position"][[0, -1]].tolist()
+        return np.array(inclusive_range(first, last, pixel)), np.array(
+            inclusive_range(self.y.start, self.y.stop, pixel)
+        )

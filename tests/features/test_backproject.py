@@ -1,0 +1,86 @@
+import numpy as np
+import pytest
+
+from echoform.acquisition.importing.scans import ImportScans
+from echoform.contracts import Data, Dataset, InputError, write
+from echoform.contracts.testing import run_stage
+from echoform.contracts.units import SPEED_OF_LIGHT
+from echoform.features.backproject import Backproject, backproject
+
+FREQUENCY, POSITION = np.linspace(23.35e9, 24.65e9, 64), 0.004 * np.arange(50)
+
+
+def point(x, y, offset=0.0):
+    return np.exp(-4j * np.pi * np.outer(FREQUENCY, np.hypot(POSITION - x, y) + offset) / SPEED_OF_LIGHT)
+
+
+def brightest(image, x, y):
+    row, column = np.unravel_index(np.abs(image).argmax(), image.shape)
+    return x[column], y[row]
+
+
+@pytest.mark.parametrize("band", [(23e9, 25e9), (1e9, 12e9)])
+@pytest.mark.parametrize("is_complex", [False, True])
+def test_it_equals_the_defining_sum_on_uneven_axes(band, is_complex):
+    random = np.random.default_rng(1)
+    frequency, position = np.sort(random.uniform(*band, 40)), 100 + np.sort(random.uniform(0, 0.5, 13))
+    signal = random.normal(size=(2, 3, 40, 13)) + (1j * random.normal(size=(2, 3, 40, 13)) if is_complex else 0)
+    x, y = 100 + random.uniform(-0.3, 0.8, 19), random.uniform(0, 1.5, 7)
+    distance = np.hypot(x[:, None] - position, y[:, None, None]) + 0.07
+    steering = np.exp(4j * np.pi * frequency[:, None, None, None] * distance / SPEED_OF_LIGHT)
+    exact = np.einsum("abfp,fyxp->abyx", signal, steering) / (40 * 13) * (1 if is_complex else 2)
+    image = backproject(signal, frequency, position, x, y, 0.07, "none")
+    assert np.linalg.norm(image - exact) < 0.003 * np.linalg.norm(exact)
+
+
+@pytest.mark.parametrize("part", [np.asarray, np.real])
+def test_a_point_keeps_its_place_and_amplitude(part):
+    x, y = np.arange(0, 0.2, 0.002), np.arange(0.2, 0.6, 0.002)
+    image = backproject(3 * part(point(0.06, 0.4, 0.1)), FREQUENCY, POSITION, x, y, range_offset=0.1)
+    assert brightest(image, x, y) == pytest.approx((0.06, 0.4), abs=0.0021)
+    assert np.abs(image).max() == pytest.approx(3, rel=0.01)
+
+
+def test_the_opposite_phase_sign_does_not_focus():
+    x, y = np.arange(0, 0.2, 0.002), np.arange(0.2, 0.6, 0.002)
+    assert np.abs(backproject(point(0.06, 0.4).conj(), FREQUENCY, POSITION, x, y)).max() < 0.01
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"signal": point(0, 1).T}, "expected a signal of shape"),
+        ({"y": [4.0], "signal": point(0, 1).real}, "cannot tell ranges beyond 3.63 m"),
+        ({"y": [np.nan]}, "y must be a list of finite numbers"),
+        ({"frequency": FREQUENCY[::-1]}, "rising order"),
+        ({"x": np.zeros(6000), "y": np.ones(6000)}, "the limit is 25,000,000"),
+    ],
+)
+def test_what_cannot_be_imaged_is_refused(change, message):
+    with pytest.raises(InputError, match=message):
+        backproject(
+            **{"signal": point(0, 1), "frequency": FREQUENCY, "position": POSITION, "x": [0], "y": [1]} | change
+        )
+
+
+def test_the_stage_uses_the_stored_offset_and_the_background_scan(tmp_path):
+    room = 5 * point(0.15, 0.7, 0.1)
+    signal = np.array([[room], [room + point(0.06, 0.4, 0.1)]], dtype=np.complex64)
+    arrays = {"signal": signal, "pol": np.array(["HH"]), "frequency": FREQUENCY, "position": POSITION}
+    columns = {"id": np.array(["room", "can"]), "background": np.array([True, False])}
+    scans = Dataset(write(tmp_path / "in", Data("scans", arrays, columns, {"range_offset": 0.1})))
+    images = run_stage(Backproject(), tmp_path, scans)["images"].read()
+    assert images["id"].tolist() == ["can"]
+    assert brightest(images["image"][0, 0], images["x"], images["y"]) == pytest.approx((0.06, 0.4), abs=0.0031)
+
+
+@pytest.mark.parametrize("offset", [0.0, 0.1])
+def test_the_measured_scan_shows_its_metal_and_glass_objects(tmp_path, reference_data, offset):
+    band = {"center": "24 GHz", "bandwidth": "1.3 GHz", "points": 1024}
+    stage = ImportScans(path=reference_data / "gbsar_pi_example", frequency=band, step="5 mm", range_offset=offset)
+    images = run_stage(Backproject(), tmp_path, run_stage(stage, tmp_path)["scans"])["images"].read()
+    image, x, y = images["image"][0, 0], images["x"], images["y"]
+    metal = brightest(image, x, y)
+    glass = brightest(image * (np.abs(x - metal[0]) > 0.1), x, y)
+    assert np.hypot(metal[0] - 0.614, metal[1] - 0.34) < 0.02
+    assert np.hypot(glass[0] - 0.374, glass[1] - 0.36) < 0.02
