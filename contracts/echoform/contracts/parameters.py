@@ -3,9 +3,22 @@
 import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, PlainSerializer, SerializationInfo, ValidationInfo
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    ModelWrapValidatorHandler,
+    PlainSerializer,
+    SerializationInfo,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
+from pydantic_core import InitErrorDetails
+
+from .errors import InputError, suggest
 
 
 class Parameters(BaseModel):
@@ -14,6 +27,21 @@ class Parameters(BaseModel):
     model_config = ConfigDict(
         extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True, defer_build=True
     )
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _suggest_names(cls, given: Any, handler: ModelWrapValidatorHandler[Self]) -> Self:
+        """Only the model itself knows its names, when a plugin nests it inside another."""
+        try:
+            return handler(given)
+        except ValidationError as error:
+            for problem in error.errors():
+                if problem["type"] == "extra_forbidden" and len(place := problem["loc"]) == 1:
+                    known = [field.alias or name for name, field in cls.model_fields.items()]
+                    reason = InputError(f"unknown name '{place[0]}'. {suggest(str(place[0]), known)}")
+                    details = InitErrorDetails(type="value_error", loc=place, input=given, ctx={"error": reason})
+                    raise ValidationError.from_exception_data(error.title, [details]) from None
+            raise
 
 
 def base_folder(info: ValidationInfo | SerializationInfo) -> Path:

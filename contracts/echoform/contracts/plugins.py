@@ -11,7 +11,7 @@ import entrypoints
 
 from .errors import InputError, suggest
 
-Group = Literal["stages", "models", "kinds"]
+Group = Literal["stages", "models", "kinds", "inspectors", "exporters"]
 Plugin = TypeVar("Plugin")
 
 
@@ -34,7 +34,10 @@ def load_plugin(group: Group, name: str, interface: type[Plugin], base: Path = P
     if file is None and name not in installed(group):
         raise InputError(f"unknown {noun} '{name}'. {suggest(name, installed(group))}")
     try:
-        plugin = getattr(_import_file(file), name.rpartition(":")[2]) if file else installed(group)[name].load()
+        if file:
+            plugin = getattr(import_source(file, file.read_bytes()), name.rpartition(":")[2])
+        else:
+            plugin = installed(group)[name].load()
     except Exception as error:
         ours = file is None and installed(group)[name].module_name.startswith("echoform.")
         hint = f" {install_hint('all')}" if ours and isinstance(error, ModuleNotFoundError) else ""
@@ -48,8 +51,11 @@ def install_hint(extra: str) -> str:
     return f"Install Echoform's '{extra}' extra: pip install \".[{extra}]\" in its checkout."
 
 
-def _import_file(file: Path) -> object:
-    source = file.read_bytes()
+imported_sources: dict[str, tuple[Path, bytes]] = {}
+"""The file and source of each module that `import_source` made, so that workers can be sent them."""
+
+
+def import_source(file: Path, source: bytes) -> object:
     # Named by content and compiled from these very bytes, so an edited file is never served from a cache.
     name = f"echoform_plugin_{hashlib.sha256(bytes(file) + source).hexdigest()[:16]}"
     if name not in sys.modules:
@@ -61,4 +67,5 @@ def _import_file(file: Path) -> object:
         except BaseException:
             del sys.modules[name]
             raise
+        imported_sources[name] = file, source
     return sys.modules[name]
