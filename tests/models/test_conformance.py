@@ -13,3 +13,23 @@ class TestSvmOnFeatures(ModelConformance):
 
 class TestCnn(ModelConformance):
     model = {"name": "cnn", "width": 8, "epochs": 8, **QUICK}
+
+
+class TestLstm(ModelConformance):
+    model = {"name": "lstm", "width": 8, "epochs": 8, **QUICK}
+
+
+class TestAttentionLstm(ModelConformance):
+    model = {"name": "attention-lstm", "width": 8, "epochs": 8, **QUICK}
+
+
+class TestConvLstm(ModelConformance):
+    model = {"name": "convlstm", "width": 8, "segment": 12, "epochs": 8, **QUICK}
+
+
+class TestFusion(ModelConformance):
+    model = {"name": "fusion", "width": 8, "segment": 16, "epochs": 3, "pretrain_epochs": 3, **QUICK}
+
+
+class TestProfileNet(ModelConformance):
+    model = {"name": "profile-net", "width": 4, "epochs": 10, **QUICK}

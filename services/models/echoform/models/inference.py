@@ -44,7 +44,7 @@ def place(module: nn.Module, device: torch.device) -> nn.Module:
 
 
 def batches(tensors: Sequence[Tensor], size: int, device: torch.device) -> Iterator[list[Tensor]]:
-    for batch in zip(*(tensor.split(size) for tensor in tensors), strict=True):
+    for batch in zip(*(torch.split(tensor, size) for tensor in tensors), strict=True):
         yield [tensor.to(device, copy=True) for tensor in batch]
 
 

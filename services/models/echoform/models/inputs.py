@@ -69,7 +69,8 @@ def _differences(kind: str, expected: Signature, found: Signature) -> Iterable[t
         if wanted_length != length:
             yield f"length along '{axis}'", wanted_length, length
     if expected.is_complex != found.is_complex:
-        yield "type", *("complex values" if one.is_complex else "real values" for one in (expected, found))
+        names = {True: "complex values", False: "real values"}
+        yield "type", names[expected.is_complex], names[found.is_complex]
     for name in sorted(expected.coordinates.keys() & found.coordinates.keys()):
         wanted, values = np.array(expected.coordinates[name]), np.array(found.coordinates[name])
         if wanted.dtype.kind == "U":

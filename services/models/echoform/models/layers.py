@@ -18,3 +18,15 @@ class Magnitude(nn.Module):
     def forward(self, values: Tensor) -> Tensor:
         power = values[..., 0].square() + values[..., 1].square() if self.is_complex else values.square()
         return torch.sqrt(power / (power.mean(tuple(range(1, power.ndim)), keepdim=True) + TINY))
+
+
+class Segments(nn.Module):
+    """(sample, pol, range) cut into (sample, step, pol, cell), with zeros to fill the last step."""
+
+    def __init__(self, cells: int) -> None:
+        super().__init__()
+        self.cells = cells
+
+    def forward(self, profiles: Tensor) -> Tensor:
+        padded = nn.functional.pad(profiles, (0, -profiles.shape[2] % self.cells))
+        return padded.reshape(*padded.shape[:2], -1, self.cells).transpose(1, 2)

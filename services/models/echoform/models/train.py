@@ -44,12 +44,12 @@ class Train(Stage):
     def _candidates(self) -> list[Classifier]:
         """The model, or each default: which of those runs depends on the inputs."""
         choices = [self.model] if self.model else [ModelChoice(name=name) for name in DEFAULT_MODELS.values()]
-        return [choice.create() for choice in choices]
+        return [choice.classifier for choice in choices]
 
     def needs(self) -> Mapping[str, Count]:
         if self.model is None:
             return {"split": "one", **dict.fromkeys(DEFAULT_MODELS, "optional")}
-        return {"split": "one", **self.model.create().needs()}
+        return {"split": "one", **self.model.classifier.needs()}
 
     def is_random(self) -> bool:
         return any(classifier.random for classifier in self._candidates())
@@ -141,7 +141,7 @@ def _default_for(data: Sequence[Data]) -> str:
 def _resolve(model: str | Mapping[str, Any] | ModelChoice | Classifier) -> tuple[str, Classifier]:
     if not isinstance(model, Classifier):
         choice = ModelChoice.model_validate({"name": model} if isinstance(model, str) else model)
-        return choice.name, choice.create()
+        return choice.name, choice.classifier
     module, class_name = type(model).__module__, type(model).__name__
     for name, entry in installed("models").items():
         if (entry.module_name, entry.object_name) == (module, class_name):

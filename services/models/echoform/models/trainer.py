@@ -41,7 +41,7 @@ def fit_network(network: "Network", training: Training) -> Fitted:
 def has_bfloat16(device: torch.device) -> bool:
     """In hardware: emulated bfloat16 is slower than float32."""
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return bool(torch.cpu._is_avx512_bf16_supported())
 
 

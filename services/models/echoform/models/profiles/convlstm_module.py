@@ -1,0 +1,66 @@
+"""The ConvLSTM layers of the fusion paper: its equation 15 and Tables 4 and 5."""
+
+import torch
+from torch import Tensor, nn
+
+from echoform.contracts.model import Signature
+
+from ..layers import Magnitude, Segments
+
+KERNELS = (12, 6, 4)
+
+
+class ConvLstmLayer(nn.Module):
+    """Equation 15 along a sequence, then batch normalisation. Gates are stacked in the order i, f, o, g.
+
+    Sequences are (step, channel, sample, cell). Each step is then one image whose rows are the samples, and a kernel
+    one row high never mixes them.
+    """
+
+    def __init__(self, inputs: int, channels: int, kernel: int) -> None:
+        super().__init__()
+        self.from_input = nn.Conv2d(inputs, 4 * channels, (1, kernel), padding=(0, kernel // 2))
+        self.from_state = nn.Conv2d(channels, 4 * channels, (1, kernel), padding=(0, kernel // 2), bias=False)
+        self.norm = nn.BatchNorm2d(channels)
+        assert self.from_input.bias is not None
+        nn.init.ones_(self.from_input.bias[channels : 2 * channels])  # remember by default
+
+    def recur(self, sequence: Tensor) -> Tensor:
+        """H for every step, from a state of zeros."""
+        cells, channels = sequence.shape[3], self.from_state.in_channels
+        outputs: list[Tensor] = []
+        memory = None
+        for step in torch.split(sequence, 1):
+            gates = self.from_input(step)
+            if outputs:
+                gates = gates + self.from_state(outputs[-1])
+            # An even kernel gives one cell too many.
+            sigmoid_part, candidate = torch.split(gates[..., -cells:], [3 * channels, channels], dim=1)
+            keep_new, keep_old, show = torch.sigmoid(sigmoid_part).chunk(3, dim=1)
+            new = keep_new * torch.tanh(candidate)
+            memory = new if memory is None else torch.addcmul(new, keep_old, memory)
+            outputs.append(show * torch.tanh(memory))
+        return torch.cat(outputs)
+
+    def forward(self, sequence: Tensor) -> Tensor:
+        normalised: Tensor = self.norm(self.recur(sequence))
+        return normalised
+
+
+class ProfileBranch(nn.Module):
+    """Profiles to (sample, width), averaged over steps and cells."""
+
+    def __init__(self, profile: Signature, width: int, cells: int) -> None:
+        super().__init__()
+        self.steps = nn.Sequential(Magnitude(profile), Segments(cells))
+        inputs = (profile.shape[0], width, width)
+        self.layers = nn.Sequential(*(ConvLstmLayer(n, width, k) for n, k in zip(inputs, KERNELS, strict=True)))
+
+    def forward(self, profiles: Tensor) -> Tensor:
+        sequence = self.steps(profiles).permute(1, 2, 0, 3).contiguous(memory_format=torch.channels_last)
+        outputs: Tensor = self.layers(sequence)
+        return outputs.permute(0, 2, 3, 1).mean(2).mean(0)
+
+
+def output_layers(width: int, classes: int) -> nn.Sequential:
+    return nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.Dropout(0.1), nn.Linear(width, classes))
