@@ -80,6 +80,7 @@ def test_a_stored_transform_gives_the_same_features(learned, tmp_path):
     for outputs in (from_stage, from_path):
         expected = learned["features"].read()["feature"][5:20]
         np.testing.assert_allclose(outputs["features"].read()["feature"], expected, atol=1e-5)
+        assert outputs["features"].attributes["transform"] == learned["features"].attributes["transform"] != ""
 
 
 def test_wrong_inputs_are_refused_by_name(learned, tmp_path):

@@ -23,3 +23,6 @@ class Features(Schema):
             description="The first and last range cell of each window. Window 0 is the whole profile.",
         ),
     }
+
+    transform: str = ""
+    """A hash of the learned weights that made them, if any did. Features from another fit mean other things."""

@@ -1,5 +1,6 @@
 """The `bp` stage: a learned sequence of features that does not depend on amplitude."""
 
+import hashlib
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
@@ -52,12 +53,17 @@ class Bp(Stage):
         for name, given in _layout(statistics).items():
             if given != (expected := model.attributes["expects"][name]):
                 raise InputError(f"the bp transform was learned with {name} {expected}, and this data has {given}")
-        state = {name.removeprefix("state/"): values for name, values in model.arrays.items()}
+        state = {name.removeprefix("state/"): values for name, values in model.arrays.items() if name != "class"}
         arrays = {
             "feature": apply_bp(state, statistics["feature"]),
             "name": np.array([f"bp{channel + 1}" for channel in range(CHANNELS)]),
         }
-        return [Data("features", arrays, statistics.columns, axes={"feature": ("sample", "step", "name")}), model]
+        weights = b"".join(state[name].tobytes() for name in sorted(state))
+        attributes = {"transform": hashlib.sha256(weights).hexdigest()[:16]}
+        return [
+            Data("features", arrays, statistics.columns, attributes, {"feature": ("sample", "step", "name")}),
+            model,
+        ]
 
     def _learn(self, statistics: Data, job: Job) -> Data:
         part = job.one("split").select(statistics["id"], ["part"])["part"]
