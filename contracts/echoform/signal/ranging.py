@@ -19,7 +19,9 @@ _STEP_TOLERANCE = 0.01
 
 def taper(window: Window, points: int) -> NDArray[np.float64]:
     """(points,) symmetric weights with a mean of 1, so that a scatterer's peak keeps its height."""
-    shapes = {"hamming": np.hamming, "hann": np.hanning, "blackman": np.blackman, "none": np.ones}
+    if window == "none":
+        return np.ones(points)
+    shapes = {"hamming": np.hamming, "hann": np.hanning, "blackman": np.blackman}
     # The shapes that end in zeros lose those ends, or two of the measurements would count for nothing.
     weights = shapes[window](points + 2)[1:-1] if window in ("hann", "blackman") else shapes[window](points)
     return np.asarray(weights / weights.mean(), dtype=np.float64)

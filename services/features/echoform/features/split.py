@@ -21,7 +21,7 @@ _FEWEST_SECTORS = 5
 
 def folded(phi: Array) -> NDArray[np.float64]:
     """abs(phi) in 0..180 degrees, rounded so that 350, -10 and a single-precision 10 are one angle."""
-    return np.round(np.abs((np.asarray(phi, dtype=np.float64) + 180) % 360 - 180), 3)
+    return np.asarray(np.abs((np.asarray(phi, dtype=np.float64) + 180) % 360 - 180).round(3), dtype=np.float64)
 
 
 def sectors(phi: Array, width: float | None = None) -> NDArray[np.str_]:
@@ -113,7 +113,7 @@ class Split(Stage):
             seed=job.seed,
             noun="sample" if by == "random" else by,
         )
-        kept = {name: columns[name] for name in ("id", "label") if name in columns}
+        kept = {name: column for name, column in columns.items() if name in ("id", "label")}
         attributes = {"by": by, "repeat": self.repeat, "fold": self.fold, "folds": self.folds}
         return [Data("split", {"part": part, "unit": unit}, kept, attributes)]
 

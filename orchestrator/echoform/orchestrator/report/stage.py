@@ -1,0 +1,36 @@
+"""The `report` stage."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from echoform.contracts import Data, Job, Stage
+from echoform.contracts.stage import Count
+
+
+class Report(Stage):
+    """One self-contained HTML page, with CSV tables, on all variants of its inputs and on the data behind them."""
+
+    takes: ClassVar[Mapping[str, Count]] = {"*": "some"}
+    gives: ClassVar[tuple[str, ...]] = ("report",)
+    gathers: ClassVar[bool] = True
+    requires: ClassVar[tuple[str, ...]] = ("jinja2", "matplotlib", "PIL", "scipy")
+
+    title: str = "Echoform report"
+    """The page's heading."""
+    examples: int = Field(default=6, ge=0, le=100)
+    """How many samples of each set of profiles, scans and images are drawn."""
+    tsne: int = Field(default=12, ge=0)
+    """How many variants get a t-SNE plot, those that did best on validation data first."""
+
+    def files(self) -> list[Path]:
+        return [Path(__file__).with_name("page.html")]
+
+    def run(self, job: Job, task: None) -> list[Data]:
+        from .page import report_files
+
+        files = report_files(job.inputs, title=self.title, examples=self.examples, tsne=self.tsne)
+        return [Data("report", {f"files/{name}": np.frombuffer(content, np.uint8) for name, content in files.items()})]

@@ -1,0 +1,212 @@
+"""Runs pooled over repeats into variants, and variants that were tested alike gathered into comparisons."""
+
+import json
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+
+from echoform.contracts import Array
+
+from .intervals import Tally
+from .runs import Run, Setting
+
+Item = TypeVar("Item")
+Key = TypeVar("Key", bound=Hashable)
+_REPEATING = ("repeat", "fold", "seed")
+
+
+def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
+    groups: dict[Key, list[Item]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return groups
+
+
+def mean_of(values: Iterable[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return float(np.mean(known)) if known else None
+
+
+@dataclass(eq=False)
+class Variant:
+    """One model on one kind of data. Each repeat counts equally, and the folds of a repeat count as one test."""
+
+    name: str
+    runs: list[Run]
+
+    @cached_property
+    def repeats(self) -> list[list[Run]]:
+        def repeat_of(run: Run) -> Hashable:
+            swept = {
+                key: value for key, value in _repeating(run.given.sweep, True).items() if not key.endswith(".fold")
+            }
+            return str(swept), run.split.attributes["repeat"] if run.split else None
+
+        return list(grouped(self.runs, repeat_of).values())
+
+    @cached_property
+    def accuracies(self) -> list[float]:
+        return [float(np.concatenate([run.right for run in folds]).mean()) for folds in self.repeats]
+
+    def pooled(self, of: Callable[[Run], Array]) -> Array:
+        """A value for each test answer of every run."""
+        return np.concatenate([of(run) for folds in self.repeats for run in folds])
+
+    def column(self, name: str) -> Array:
+        return self.pooled(lambda run: run.test[name])
+
+    @cached_property
+    def right(self) -> Array:
+        return self.pooled(lambda run: run.right)
+
+    @cached_property
+    def weight(self) -> Array:
+        """Each test answer's share in the mean over repeats."""
+        sizes = np.array([sum(len(run.test) for run in folds) for folds in self.repeats])
+        return np.repeat(1 / (sizes * len(sizes)), sizes)
+
+    @cached_property
+    def tally(self) -> Tally:
+        return Tally.of(self.column("unit"), self.right, self.weight, len(set(self.column("id").tolist())))
+
+    @cached_property
+    def confusion(self) -> tuple[list[str], Array]:
+        """The classes, and (truth, answer) counts summed over repeats."""
+        truth, answer = self.column("label"), self.pooled(lambda run: run.answer)
+        classes = np.union1d(np.unique(truth), np.concatenate([run.test["class"] for run in self.runs]))
+        cells = np.searchsorted(classes, truth) * len(classes) + np.searchsorted(classes, answer)
+        return classes.tolist(), np.bincount(cells, minlength=len(classes) ** 2).reshape(len(classes), -1)
+
+    @property
+    def validation(self) -> float | None:
+        return mean_of(run.validation for run in self.runs)
+
+    def summary(self, name: str) -> float | None:
+        """The mean over runs of a figure that the model recorded, such as `parameter_count`."""
+        return mean_of(run.model.get("summary", {}).get(name) for run in self.runs)
+
+
+@dataclass(eq=False)
+class Comparison:
+    """Variants that were tested on the same samples."""
+
+    data: str
+    """What tells its data from that of the others, noise aside."""
+    setting: Setting
+    variants: list[Variant]
+
+    @property
+    def name(self) -> str:
+        return ", ".join(filter(None, (self.setting.noise, self.data))) or self.setting.origin
+
+    @cached_property
+    def ranking(self) -> list[Variant]:
+        """Best on validation data first. The test part has no say."""
+        return sorted(self.variants, key=lambda variant: _merit(variant.runs), reverse=True)
+
+    @property
+    def best(self) -> Variant | None:
+        best = self.ranking[0]
+        return best if best.validation is not None or len(self.variants) == 1 else None
+
+    def chosen_in_each_split(self) -> float | None:
+        """The test accuracy when each split's own validation part picks the variant.
+
+        One repeat validates on what another tests, so a choice made over all repeats has glimpsed the test samples.
+        """
+        if any(run.validation is None or not run.split for variant in self.variants for run in variant.runs):
+            return None
+        options = [runs for variant in self.variants for runs in grouped(variant.runs, _split_of).values()]
+        chosen = [max(rivals, key=_merit) for rivals in grouped(options, lambda runs: _split_of(runs[0])).values()]
+        return Variant("", [run for runs in chosen for run in runs]).tally.accuracy
+
+
+def _split_of(run: Run) -> str:
+    return run.split.location if run.split else ""
+
+
+def _merit(runs: Sequence[Run]) -> tuple[float, float]:
+    accuracy, loss = mean_of(run.validation for run in runs), mean_of(run.validation_loss for run in runs)
+    return -1 if accuracy is None else accuracy, -(loss or 0)
+
+
+def _repeating(sweep: Mapping[str, Any], wanted: bool) -> dict[str, Any]:
+    return {key: value for key, value in sweep.items() if (key.rpartition(".")[2] in _REPEATING) == wanted}
+
+
+def compare(runs: Sequence[Run]) -> list[Comparison]:
+    """The runs as comparisons of variants, named by what tells them apart, in order of rising SNR."""
+    model_stages = {run.given.stage for run in runs}
+
+    def swept(run: Run, of_model: bool) -> dict[str, Any]:
+        return {
+            key: value
+            for key, value in _repeating(run.given.sweep, False).items()
+            if of_model == (key.partition(".")[0] in model_stages or "model" in key.split(".")[1:2])
+        }
+
+    def identity(run: Run) -> Hashable:
+        sweep = _repeating(run.given.sweep, False)
+        parameters = None if sweep or run.given.stage else run.model.get("parameters")
+        return run.given.stage, json.dumps([sweep, run.plugin, parameters]), run.trained_on, run.setting
+
+    variants = [Variant(_model_name(pool[0], swept(pool[0], True)), pool) for pool in grouped(runs, identity).values()]
+    several_channels = len({run.setting.channels for run in runs}) > 1
+    several_origins = len({run.setting.origin for run in runs}) > 1
+
+    def situation(variant: Variant) -> tuple[str, Setting, frozenset[str]]:
+        run = variant.runs[0]
+        shown = (".snr_db", ".pol", ".protocol", ".by")  # by the setting itself
+        words = [_phrase(key, value) for key, value in swept(run, False).items() if not key.endswith(shown)]
+        channels = run.setting.channels.replace("HH, HV, VH, VV", "full polarization")
+        words += [channels] * several_channels + [run.setting.origin] * several_origins
+        return ", ".join(filter(None, words)), run.setting, frozenset(map(_split_of, variant.runs))
+
+    comparisons = [
+        Comparison(data, setting, alike) for (data, setting, _), alike in grouped(variants, situation).items()
+    ]
+    _tell_apart(comparisons)
+    series = list(grouped(comparisons, lambda one: (one.data, one.setting.protocol)).values())
+    return [one for alike in series for one in sorted(alike, key=_snr_of)]
+
+
+def _snr_of(comparison: Comparison) -> float:
+    return np.inf if comparison.setting.snr_db is None else comparison.setting.snr_db
+
+
+def _tell_apart(comparisons: Sequence[Comparison]) -> None:
+    """Where names clash, add the pipeline's name for the stage, and then a number."""
+    clashing = {name for one in comparisons for name, n in Counter(v.name for v in one.variants).items() if n > 1}
+    for comparison in comparisons:
+        for variant in comparison.variants:
+            if variant.name in clashing and (stage := variant.runs[0].given.stage):
+                variant.name += f" [{stage}]"
+        for alike in grouped(comparison.variants, lambda variant: variant.name).values():
+            for number, variant in enumerate(alike[1:], 2):
+                variant.name += f" #{number}"
+    for twins in grouped(comparisons, lambda one: (one.name, one.setting.protocol.name)).values():
+        for number, twin in enumerate(twins if len(twins) > 1 else (), 1):
+            twin.data = ", ".join(filter(None, (twin.data, f"set {number}")))
+
+
+def _model_name(run: Run, swept: Mapping[str, Any]) -> str:
+    chosen = [value for key, value in swept.items() if key.endswith(".model") and run.plugin in str(value)]
+    options = [_phrase(key, value) for key, value in swept.items() if not key.endswith(".model")]
+    options += [f"trained on {run.trained_on} data"] * bool(run.trained_on)
+    return ", ".join([_words(chosen[-1]) if chosen else run.plugin, *options])
+
+
+def _phrase(key: str, value: Any) -> str:
+    return f"{key.rpartition('.')[2]} {_words(value)}"
+
+
+def _words(value: Any) -> str:
+    if isinstance(value, Mapping):
+        return ", ".join(_words(item) if key == "name" else _phrase(key, item) for key, item in value.items())
+    if isinstance(value, list | tuple):
+        return "/".join(map(_words, value))
+    return f"{value:.12g}" if isinstance(value, float) else "none" if value is None else str(value)

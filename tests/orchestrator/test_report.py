@@ -1,0 +1,260 @@
+"""The report on made-up predictions, whose every figure is known in advance."""
+
+import base64
+import csv
+import io
+import itertools
+import re
+from html.parser import HTMLParser
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from echoform.contracts import Data, Dataset, Input, Provenance, write
+from echoform.contracts.testing import run_stage
+from echoform.orchestrator.report.stage import Report
+
+HOSTILE = ['=SUM(1;2)"', "<script>$x_1$</script>", "渡輪 & ../{{ 7 * 7 }}"]
+
+
+class Page(HTMLParser):
+    """A report's tags, text and CSV tables."""
+
+    def __init__(self, folder, inputs, **parameters):
+        super().__init__()
+        report = run_stage(Report(**parameters), folder, *inputs)["report"].read()
+        self.files = {name.removeprefix("files/"): array.tobytes() for name, array in report.arrays.items()}
+        self.tags, self.pieces = [], []
+        self.feed(self.files["report.html"].decode())
+        self.text = " ".join(" ".join(self.pieces).split())
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append((tag, dict(attributes)))
+
+    def handle_data(self, data):
+        self.pieces.append(data)
+
+    def table(self, name, **where):
+        rows = csv.DictReader(io.StringIO(self.files[name].decode("utf-8-sig")))
+        return [row for row in rows if where.items() <= row.items()]
+
+    def numbers(self, name, *columns, **where):
+        (row,) = self.table(name, **where)
+        return pytest.approx([float(row[column]) for column in columns], abs=1e-5)
+
+
+class Study:
+    """Two or three classes in four units of ten samples each; a model is wrong on the first few of each unit."""
+
+    def __init__(self, folder, classes=("a", "b"), root="simulate"):
+        self.folder, self.classes, self.root, self.count = folder, np.array(classes), root, itertools.count()
+        rows = np.arange(40)
+        self.columns = {"id": rows.astype(str), "label": self.classes[rows % len(classes)], "phi": rows // 10 * 12.0}
+        self.unit = (rows // 10).astype(str)
+
+    def store(self, data, stage, *inputs, **parameters):
+        provenance = Provenance(stage=stage, parameters=parameters, inputs=[given.location for given in inputs])
+        return Dataset(write(self.folder / f"{next(self.count)}.zarr", data, provenance))
+
+    def profiles(self, **attributes):
+        arrays = {"profile": np.ones((40, 1, 8), np.float32), "pol": np.array(["HH"]), "range": np.arange(8.0)}
+        attributes = {"center": "origin", "range_offset": 32} | attributes
+        return self.store(Data("profiles", arrays, self.columns, attributes), self.root)
+
+    def split(self, samples, tested, by="sector", **attributes):
+        arrays = {"part": np.where(np.isin(self.unit, list(tested)), "test", "train"), "unit": self.unit}
+        return self.store(Data("split", arrays, {"id": self.columns["id"]}, {"by": by, **attributes}), "split", samples)
+
+    def train(self, samples, split, plugin, wrong, validation=0.5, sweep=(), stage="train", **summary):
+        rows, count = np.arange(40), len(self.classes)
+        mistaken = rows % 10 < wrong
+        sure = np.where(mistaken, 0.65, 0.95)[:, None]
+        chosen = (rows + mistaken)[:, None] % count == np.arange(count)
+        probability = np.where(chosen, sure, (1 - sure) / (count - 1)).astype(np.float32)
+        arrays = {"probability": probability, "class": self.classes, "embedding": probability}
+        metrics = {"validation": {"accuracy": validation}} if validation else {}
+        attributes = {"model": plugin, "temperature": 2.0, "metrics": metrics}
+        history = {"train_loss": [1, 0.5], "validation_loss": [1.1, 0.7]}
+        record = {"plugin": plugin, "classifier": True, "summary": summary, "history": history}
+        outputs = (
+            Data("model", {"class": self.classes}, {}, record),
+            Data("predictions", arrays, self.columns | split.read().arrays, attributes),
+        )
+        made = [self.store(data, "train", samples, split, model=plugin, sweep=str(sweep)) for data in outputs]
+        return [Input(dataset, stage, dict(sweep)) for dataset in made]
+
+
+@pytest.fixture(scope="module")
+def page(tmp_path_factory):
+    """`lucky` does better on the test part, and `sound` on validation data."""
+    study, inputs = Study(tmp_path_factory.mktemp("study")), []
+    clean, noisy = study.profiles(), study.profiles(snr_db=-5)
+    for repeat, tested in enumerate(["0", "1", "23"], 1):
+        split = study.split(clean, tested, repeat=repeat)
+        for snr_db, samples in ((None, clean), (-5, noisy)):
+            for plugin, wrong, validation in (("sound", repeat + bool(snr_db), 0.9), ("lucky", 1, 0.8)):
+                sweep = {"profiles.snr_db": snr_db, "split.repeat": repeat, "train.model": plugin}
+                summary = {"parameter_count": 1234567, "epochs": 10 * repeat, "alpha": 0.25, "beta": 0.75}
+                inputs += study.train(
+                    samples, split, plugin, wrong, validation, sweep, **summary if plugin == "sound" else {}
+                )
+    return Page(study.folder / "report", inputs)
+
+
+def test_repeats_give_minimum_mean_and_maximum(page):
+    columns = ("repeats", "units", "minimum", "mean", "maximum")
+    assert page.numbers("accuracy.csv", *columns, model="sound", data="clean") == [3, 4, 0.7, 0.8, 0.9]
+    assert page.numbers("accuracy.csv", *columns, model="sound", snr_db="-5.0") == [3, 4, 0.6, 0.7, 0.8]
+    assert len(page.table("runs.csv")) == 12
+    assert "Accuracy by SNR" in page.text
+
+
+def test_validation_data_chooses_and_differences_are_paired(page):
+    assert {row["model"] for row in page.table("accuracy.csv", best_on_validation="True")} == {"sound"}
+    (row,) = page.table("accuracy.csv", model="lucky", data="clean")
+    assert float(row["difference_low"]) < float(row["difference"]) == 0.1 < float(row["difference_high"])
+    assert "80.0 % sound clean · strict protocol" in page.text
+
+
+def test_classes_confusions_and_aspects_count_test_samples(page):
+    where = {"model": "lucky", "data": "clean"}
+    cells = {(row["truth"], row["answer"]): row["samples"] for row in page.table("confusion.csv", **where)}
+    assert cells == {("a", "a"): "16", ("a", "b"): "4", ("b", "b"): "20"}
+    assert page.numbers("classes.csv", "samples", "accuracy", **where, **{"class": "a"}) == [20, 0.8]
+    aspects = page.table("aspect.csv", model="sound", data="clean")
+    assert [(row["degrees"], row["accuracy"]) for row in aspects] == [
+        ("0.0", "0.9"),
+        ("12.0", "0.8"),
+        ("24.0", "0.7"),
+        ("36.0", "0.7"),
+    ]
+
+
+def test_confidence_bins_with_and_without_temperature(page):
+    def filled(scaled):
+        rows = page.table("confidence.csv", model="lucky", data="clean", temperature_scaled=scaled)
+        return {row["confidence_from"]: (row["samples"], row["accuracy"]) for row in rows if row["accuracy"]}
+
+    assert filled("True") == {"60": ("4", "0.0"), "90": ("36", "1.0")}
+    # Undoing a temperature of 2 turns 0.65 into 0.65**2 / (0.65**2 + 0.35**2) = 0.775.
+    assert filled("False") == {"70": ("4", "0.0"), "90": ("36", "1.0")}
+
+
+def test_training_figures_come_from_each_variants_own_model(page):
+    assert page.numbers("training.csv", "parameter_count", "epochs", model="sound", data="clean") == [1234567, 20]
+    assert page.numbers("fusion.csv", "alpha", "beta", "epochs", "test", data="clean") == [0.25, 0.75, 20, 0.8]
+
+
+def test_every_table_row_names_protocol_and_origin(page):
+    assert "The data is simulated" in page.text
+    for name in set(page.files) - {"report.html"}:
+        assert {(row["protocol"], row["origin"]) for row in page.table(name)} == {("strict", "simulated")}
+
+
+def test_page_is_self_contained(page):
+    links = [value for _, given in page.tags for name, value in given.items() if name in ("href", "src")]
+    assert all(link.startswith(("#", "data:")) for link in links)
+    downloads = {given["download"]: given["href"].partition(",")[2] for _, given in page.tags if "download" in given}
+    assert {name: base64.b64decode(text) for name, text in downloads.items()} == {
+        name: content for name, content in page.files.items() if name != "report.html"
+    }
+    assert not re.search(r"\bnan\b", " ".join(given.get("d", "") for _, given in page.tags))
+    assert all(title in page.text for title in ("Confusion matrix", "Loss", "Reliability", "t-SNE", "Range profiles"))
+
+
+@pytest.mark.parametrize(
+    ("attributes", "by", "name"),
+    [
+        ({"range_offset": 0}, "random", "paper"),
+        ({"range_offset": 0}, "sector", "centred, split by sector"),
+        ({}, "random", "offset ±32 m, random split"),
+        ({"range_offset": 1.5}, "sector", "strict (±1.5 m)"),
+        ({"center": None, "range_offset": 0}, "object", "split by object"),
+    ],
+)
+def test_protocol_is_named_by_what_was_done(tmp_path, attributes, by, name):
+    study = Study(tmp_path, root="import-profiles")
+    samples = study.profiles(**attributes)
+    page = Page(tmp_path / "report", study.train(samples, study.split(samples, "0", by), "net", 1))
+    (row,) = page.table("accuracy.csv")
+    assert (row["protocol"], row["origin"], row["low"]) == (name, "imported", "")
+    assert "One tested unit gives no interval" in page.text
+
+
+def test_folds_make_one_repeat(tmp_path):
+    study, inputs = Study(tmp_path), []
+    samples = study.profiles()
+    for fold, (tested, wrong) in enumerate([("0", 4), ("123", 0)], 1):
+        split = study.split(samples, tested, fold=fold, folds=2)
+        inputs += study.train(samples, split, "net", wrong, sweep={"split.fold": fold})
+    page = Page(tmp_path / "report", inputs)
+    assert page.numbers("accuracy.csv", "repeats", "samples", "minimum", "mean") == [1, 40, 0.9, 0.9]
+
+
+def test_variants_of_several_stages_are_told_apart_and_compared(tmp_path):
+    study = Study(tmp_path)
+    samples = study.profiles()
+    split = study.split(samples, "01")
+    inputs = [
+        *study.train(samples, split, "resnet", 1, 0.9, {"single.model.merge": "HH"}, "single"),
+        *study.train(samples, split, "siamese", 2, stage="fresh"),
+        *study.train(samples, split, "siamese", 3, sweep={"paired.model": "siamese"}, stage="paired"),
+    ]
+    differences = {row["model"]: row["difference"] for row in Page(tmp_path / "r", inputs).table("accuracy.csv")}
+    assert differences == {"resnet, merge HH": "", "siamese [fresh]": "-0.1", "siamese [paired]": "-0.2"}
+
+
+def test_choosing_in_each_split_uses_that_splits_validation_only(tmp_path):
+    study, inputs = Study(tmp_path), []
+    samples = study.profiles()
+    for repeat, scores in enumerate([{"p": (1, 0.9), "q": (5, 0.1)}, {"p": (1, 0.5), "q": (5, 0.6)}], 1):
+        split = study.split(samples, str(repeat), repeat=repeat)
+        for plugin, (wrong, validation) in scores.items():
+            inputs += study.train(samples, split, plugin, wrong, validation, {"split.repeat": repeat})
+    assert "Choosing anew in each split: 70.0 %" in Page(tmp_path / "report", inputs).text
+
+
+def test_without_validation_nothing_is_chosen(tmp_path):
+    study = Study(tmp_path)
+    samples = study.profiles()
+    split = study.split(samples, "0")
+    page = Page(
+        tmp_path / "r", [*study.train(samples, split, "p", 1, None), *study.train(samples, split, "q", 2, None)]
+    )
+    assert not page.table("accuracy.csv", best_on_validation="True")
+
+
+def test_labels_stay_text(tmp_path):
+    study = Study(tmp_path, HOSTILE)
+    samples = study.profiles()
+    page = Page(tmp_path / "r", study.train(samples, study.split(samples, "01"), "@<b>net", 1), title="</title><img>")
+    assert not {"script", "img"} & {tag for tag, _ in page.tags}
+    assert all(text in page.text for text in (*HOSTILE, "@<b>net", "</title><img>"))
+    assert {row["class"] for row in page.table("classes.csv")} == {f"'{HOSTILE[0]}", *HOSTILE[1:]}
+    assert {row["model"] for row in page.table("accuracy.csv")} == {"'@<b>net"}
+
+
+def test_unlabelled_predictions_are_listed_and_not_scored(tmp_path):
+    arrays = {"probability": np.float32([[0.2, 0.8], [0.7, 0.3]]), "class": np.array(["a", "b"])}
+    predictions = Study(tmp_path).store(Data("predictions", arrays, {"id": np.array(["x", "y"])}), "predict")
+    page = Page(tmp_path / "report", [predictions])
+    assert set(page.files) == {"report.html", "answers.csv"}
+    assert [(row["id"], row["answer"]) for row in page.table("answers.csv")] == [("x", "b"), ("y", "a")]
+
+
+def test_scans_and_images_are_drawn_the_right_way_up(tmp_path):
+    study, pol = Study(tmp_path), np.array(["HH"])
+    columns = {"id": np.array(["scene"]), "label": np.array([["Mc", ""]])}
+    axes = {"frequency": np.linspace(24e9, 25e9, 16), "position": np.arange(5) / 100, "pol": pol}
+    scans = study.store(Data("scans", {"signal": np.zeros((1, 1, 16, 5), np.float32), **axes}, columns), "lab")
+    image = np.zeros((1, 1, 4, 6), np.float32)
+    image[0, 0, 3, 1] = 1  # far from the rail, near its start
+    arrays = {"image": image, "pol": pol, "y": np.arange(4.0), "x": np.arange(6.0)}
+    page = Page(tmp_path / "report", [study.store(Data("images", arrays, columns), "backproject", scans)])
+    pictures = [base64.b64decode(given["href"].partition(",")[2]) for tag, given in page.tags if tag == "image"]
+    scan, focused = (np.asarray(Image.open(io.BytesIO(picture)).convert("L")) for picture in pictures)
+    assert scan.shape == (16, 5)
+    assert np.unravel_index(focused.argmax(), focused.shape) == (0, 1)
+    assert "The data is simulated" in page.text
+    assert "Mc · HH" in page.text
