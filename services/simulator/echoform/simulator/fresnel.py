@@ -1,0 +1,41 @@
+"""Plane waves at flat dielectric surfaces.
+
+Time goes as exp(+jwt), so a lossy medium's relative permittivity has a negative imaginary part. Coefficients are ratios
+of the electric field along the surface: a conductor reflects -1 in both polarizations. Each result's first axis is
+(TE, TM), for a field across and within the plane of incidence; the others are those of the broadcast arguments.
+"""
+
+import numpy as np
+
+from echoform.contracts import Array
+
+
+def reflection(permittivity: complex | Array, cosine: float | Array) -> Array:
+    """The reflection from a half-space, for a wave from vacuum at this cosine of the angle from the normal."""
+    normal = _normal_index(permittivity, cosine)
+    return np.stack(
+        [(cosine - normal) / (cosine + normal), (normal - permittivity * cosine) / (normal + permittivity * cosine)]
+    )
+
+
+def slab(
+    permittivity: complex | Array, cosine: float | Array, thickness: float, wavenumber: float | Array
+) -> tuple[Array, Array]:
+    """Reflection and transmission of a wall in vacuum, with all its internal bounces. Metres and radians per metre.
+
+    With r the half-space's reflection and p = exp(-jk thickness sqrt(permittivity - sin^2)) one crossing, the bounces
+    sum to r (1 - p^2) / (1 - r^2 p^2) and p (1 - r^2) / (1 - r^2 p^2). Reflection is referred to the lit face, and
+    transmission to the wave that would be there with no wall.
+    """
+    permittivity, cosine, wavenumber = np.broadcast_arrays(permittivity, cosine, wavenumber)
+    surface = reflection(permittivity, cosine)
+    crossing = np.exp(-1j * wavenumber * thickness * _normal_index(permittivity, cosine))
+    bounces = 1 / (1 - (surface * crossing) ** 2)
+    through = crossing * np.exp(1j * wavenumber * thickness * cosine)
+    return surface * (1 - crossing**2) * bounces, through * (1 - surface**2) * bounces
+
+
+def _normal_index(permittivity: complex | Array, cosine: float | Array) -> Array:
+    """The wavenumber along the normal inside the medium, over the vacuum's: the root that does not grow."""
+    root = np.sqrt(permittivity - 1 + np.square(cosine) + 0j)
+    return np.where(root.imag > 0, -root, root)

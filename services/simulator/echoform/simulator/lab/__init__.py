@@ -1,0 +1,1 @@
+"""Simulated rail scans of lab objects, in the near field."""

@@ -1,0 +1,61 @@
+"""What a low-cost FMCW module on a rail records of a scene.
+
+Leakage, clutter and noise are of about the size found in a published scan by such a radar.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from echoform.contracts import Array
+from echoform.contracts.randomness import generator
+from echoform.contracts.units import SPEED_OF_LIGHT
+
+from .antenna import Antenna
+from .echo import near_field_echo
+from .objects import Cuboid, Cylinder
+
+RANGE_OFFSET = 0.1  # m, the delay inside the module
+
+_GAIN = 0.5  # m: a metal cuboid at 30 cm then gives about 1
+_LEAKS = ((0.02, 0.3), (0.13, 0.15))  # (range in m, amplitude): straight into the receiver, and off the housing
+_CLUTTER_POINTS = 12
+
+
+def record(
+    bodies: Sequence[Cylinder | Cuboid],
+    antenna: Antenna,
+    position: Array,
+    frequency: Array,
+    seed: int = 0,
+    name: str = "",
+    noise: float = 0.02,
+) -> Array:
+    """The mixer's one real channel, (frequency, position) float32.
+
+    The seed fixes the room and the module. `name` tells recordings apart: each has its own drift and noise.
+    """
+    random = generator(seed, "recording", name, antenna.pol)
+    frequency = frequency * (1 + random.normal(0, 2e-4))  # the oscillator has no phase lock
+    position = position + random.normal(0, 1e-3) + random.normal(0, 1e-4, len(position))
+    wavenumber = 2 * np.pi * frequency / SPEED_OF_LIGHT
+    field = _room_echo(generator(seed, "room"), antenna, position, wavenumber)
+    for body in bodies:
+        field += near_field_echo(body, antenna, position, frequency)
+    signal = _GAIN * field * np.exp(-2j * wavenumber * RANGE_OFFSET)[:, None]
+    for distance, amplitude in _LEAKS:
+        wander = 1 + np.cumsum(random.normal(0, 0.005, len(position)))
+        signal += amplitude * np.outer(np.exp(-2j * wavenumber * distance), wander)
+    gain = 10 ** (random.normal(0, 0.5) / 20)
+    return np.asarray(gain * signal.real + random.normal(0, noise, signal.shape), dtype=np.float32)
+
+
+def _room_echo(random: np.random.Generator, antenna: Antenna, position: Array, wavenumber: Array) -> Array:
+    """Furniture and walls, as points from 1 to 4.5 m away that each return some 30 dB less than a metal cuboid."""
+    x, y = random.uniform(-0.7, 1.3, (_CLUTTER_POINTS, 1)), random.uniform(1.0, 4.5, (_CLUTTER_POINTS, 1))
+    amplitude = random.rayleigh(0.04, (_CLUTTER_POINTS, 1)) * antenna.gain(np.arctan2(x - position, y))
+    # NumPy's float32 sine is many times faster than its complex exponential.
+    turns = np.multiply.outer(wavenumber / np.pi, np.hypot(x - position, y))
+    angle = (2 * np.pi * (turns - np.rint(turns))).astype(np.float32)
+    cosine, sine = (np.einsum("kcp,cp->kp", wave(angle), amplitude) for wave in (np.cos, np.sin))
+    return np.asarray(cosine - 1j * sine)
