@@ -111,6 +111,7 @@ def test_a_data_frames_numbering_is_not_data(tmp_path):
         ("a.txt", b"1 5 3\n4 x 6\n", r"a.txt:2: expected a number in column 2, found 'x'"),
         ("a.txt", b"x 5 3\n4 1 6\n", r"a.txt:1: expected a number in column 1, found 'x'"),
         ("a.csv", b"1,5,3\n4,,6\n", r"a.csv:2: expected a number in column 2"),
+        ("a.csv", b"#DIV/0!,5,3\n4,1,6\n", r"a.csv:1: expected a number in column 1, found '#DIV/0!'"),
         ("a.csv", b",5,3\n4,1,6\n", r"a.csv:1: .*column 1"),
         ("a.txt", b"1 5 3\n4 nan 6\n", r"a.txt: expected finite numbers, found nan at index \(1, 1\)"),
         ("a.txt", b"", r"a.txt: found no line"),

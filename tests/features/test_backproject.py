@@ -25,11 +25,11 @@ def test_it_equals_the_defining_sum_on_uneven_axes(band, is_complex):
     random = np.random.default_rng(1)
     frequency, position = np.sort(random.uniform(*band, 40)), 100 + np.sort(random.uniform(0, 0.5, 13))
     signal = random.normal(size=(2, 3, 40, 13)) + (1j * random.normal(size=(2, 3, 40, 13)) if is_complex else 0)
-    x, y = 100 + random.uniform(-0.3, 0.8, 19), random.uniform(0, 1.5, 7)
+    x, y = 100 + np.sort(random.uniform(-0.3, 0.8, 19)), random.uniform(0, 1.5, 7)
     distance = np.hypot(x[:, None] - position, y[:, None, None]) + 0.07
     steering = np.exp(4j * np.pi * frequency[:, None, None, None] * distance / SPEED_OF_LIGHT)
     exact = np.einsum("abfp,fyxp->abyx", signal, steering) / (40 * 13) * (1 if is_complex else 2)
-    image = backproject(signal, frequency, position, x, y, 0.07, "none")
+    image = backproject(signal, frequency, position, x, y, 0.07, "none", antialias=False)
     assert np.linalg.norm(image - exact) < 0.003 * np.linalg.norm(exact)
 
 
@@ -39,6 +39,16 @@ def test_a_point_keeps_its_place_and_amplitude(part):
     image = backproject(3 * part(point(0.06, 0.4, 0.1)), FREQUENCY, POSITION, x, y, range_offset=0.1)
     assert brightest(image, x, y) == pytest.approx((0.06, 0.4), abs=0.0021)
     assert np.abs(image).max() == pytest.approx(3, rel=0.01)
+
+
+def test_long_steps_cast_no_ghost():
+    position, x, y = 0.01 * np.arange(60), np.arange(0, 0.6, 0.002), np.arange(0.1, 0.5, 0.004)
+    beam = np.exp(-((np.arctan2(position - 0.15, 0.3) / 0.15) ** 2))
+    signal = beam * np.exp(-4j * np.pi * np.outer(FREQUENCY, np.hypot(position - 0.15, 0.3)) / SPEED_OF_LIGHT)
+    plain, clean = (np.abs(backproject(signal, FREQUENCY, position, x, y, antialias=on)) for on in (False, True))
+    assert plain[:, x > 0.25].max() > 0.5 * plain.max()
+    assert clean[:, x > 0.25].max() < 0.01 * clean.max()
+    assert clean.max() == pytest.approx(plain.max(), rel=0.02)
 
 
 def test_the_opposite_phase_sign_does_not_focus():

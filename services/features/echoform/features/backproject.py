@@ -28,11 +28,14 @@ def backproject(
     y: Array,
     range_offset: float = 0.0,
     window: Window = "hann",
+    antialias: bool = True,
 ) -> Array:
     """The weighted mean over sweep and positions of signal x exp(j 4 pi f (R + range_offset) / c), at each pixel.
 
     signal (..., sweep, position) is real or I/Q; frequency (sweep,) is in Hz and rises. position, and the pixels' x
-    along the rail and y away from it, are in metres. Nothing need be evenly spaced.
+    along the rail and y away from it, are in metres; x rises. Nothing need be evenly spaced.
+    With `antialias`, a position fades out around the angle whose sine is a quarter wavelength over the step. Beyond it
+    the steps are too long to follow the phase, and each strong echo would cast a ghost to either side.
     Returns (..., y, x) complex64, in which a point whose echo has amplitude A at every position has magnitude A.
     """
     from .backproject_kernel import accumulate
@@ -53,7 +56,10 @@ def backproject(
     envelope = _compress(sweeps, weight, frequency - carrier, ranges)
     # float32 keeps its precision when lengths along the rail are counted from the rail itself.
     along_rail = (np.float32(position - position[0]), np.float32(x - position[0]))
-    image = accumulate(envelope, ranges[0], spacing, 2 * carrier / SPEED_OF_LIGHT, *along_rail, np.float32(y))
+    turns_per_metre = 2 * carrier / SPEED_OF_LIGHT
+    step = np.median(np.abs(np.diff(position))) if antialias and len(position) > 1 else 0.0
+    widest = 1.2 / max(2 * turns_per_metre * float(step), 0.5)
+    image = accumulate(envelope, ranges[0], spacing, turns_per_metre, widest, *along_rail, np.float32(y))
     return np.asarray(image.reshape(*signal.shape[:-2], len(y), len(x)))
 
 
@@ -88,6 +94,8 @@ def _check_axes(signal: Array, frequency: Array, position: Array, x: Array, y: A
         )
     if len(frequency) < 2 or (np.diff(frequency) <= 0).any():
         raise InputError("imaging needs at least two frequencies, in rising order")
+    if (np.diff(x) < 0).any():
+        raise InputError("x must rise")
     if len(x) * len(y) > MAX_PIXELS:
         raise InputError(f"the image would have {len(x):,} x {len(y):,} pixels; the limit is {MAX_PIXELS:,} in all")
 
@@ -132,6 +140,8 @@ class Backproject(Stage):
     be had, or `none`."""
     window: Window = "hann"
     """The taper over the sweep. `none` resolves range more finely, with higher side lobes."""
+    antialias: bool = True
+    """Leave out angles too wide for the step between positions, which would add ghosts beside strong objects."""
     phase: bool = False
     """Store complex values instead of magnitudes."""
 
@@ -146,7 +156,8 @@ class Backproject(Stage):
         scans = read_without_background(job.one("scans"), task, self.background)
         x, y = self._grid(scans)
         offset = scans.attributes["range_offset"] if self.range_offset is None else self.range_offset
-        image = backproject(scans["signal"], scans["frequency"], scans["position"], x, y, offset, self.window)
+        axes = (scans["frequency"], scans["position"], x, y)
+        image = backproject(scans["signal"], *axes, offset, self.window, self.antialias)
         arrays = {"image": image if self.phase else np.abs(image), "pol": scans["pol"], "x": x, "y": y}
         return [Data("images", arrays, scans.columns)]
 

@@ -15,12 +15,20 @@ _COS = tuple(_F((-1) ** n * math.pi ** (2 * n) / math.factorial(2 * n)) for n in
 
 
 def _accumulate(
-    envelope: Array, nearest: float, spacing: float, turns_per_metre: float, position: Array, x: Array, y: Array
+    envelope: Array,
+    nearest: float,
+    spacing: float,
+    turns_per_metre: float,
+    widest: float,
+    position: Array,
+    x: Array,
+    y: Array,
 ) -> Array:
     """Sum over positions of envelope(R) exp(j 2 pi turns_per_metre R), interpolated linearly in R.
 
     envelope (channel, position, bin) complex64 is sampled at R = nearest + bin x spacing, which must cover every
-    pixel with a bin to spare. Coordinates are float32 metres. Returns (channel, y, x) complex64.
+    pixel with a bin to spare. A position fades out as the sine of its angle to the pixel goes from 0.6 `widest` to
+    `widest`. Coordinates are float32 metres, and x rises. Returns (channel, y, x) complex64.
     """
     channels, width = len(envelope), len(x)
     image = np.empty((channels, len(y), width), dtype=np.complex64)
@@ -32,13 +40,19 @@ def _accumulate(
     below_words, above_words = np.empty(width, dtype=np.uint64), np.empty(width, dtype=np.uint64)
     below, above = below_words.view(np.float32), above_words.view(np.float32)
     first, per_metre, turns = _F(nearest), _F(1 / spacing), _F(turns_per_metre)
+    edge, fade = _F(widest), _F(1 / (0.4 * widest))
     for j in range(len(y)):
         row[:] = 0
-        across = y[j] * y[j]
+        across = y[j] * y[j] + _F(1e-18)
+        reach = abs(y[j]) * widest / math.sqrt(1 - widest**2) if widest < 1 else 1e30
+        starts, stops = np.searchsorted(x, position - reach), np.searchsorted(x, position + reach, side="right")
         for p in range(len(position)):
-            here = position[p]
-            for i in range(width):
-                distance = np.sqrt((x[i] - here) * (x[i] - here) + across)
+            here, seen = position[p], x[starts[p] : stops[p]]
+            for i in range(len(seen)):
+                aside = abs(seen[i] - here)
+                distance = np.sqrt(aside * aside + across)
+                weight = min(_F(1), (edge - aside / distance) * fade)
+                weight *= weight * (_F(3) - _F(2) * weight)
                 place = (distance - first) * per_metre
                 whole = np.floor(place)
                 bins[i], fraction[i] = np.uint32(whole), place - whole
@@ -48,12 +62,13 @@ def _accumulate(
                 for n in range(len(_SIN)):
                     half_sine, half_cosine = half_sine * square + _SIN[n], half_cosine * square + _COS[n]
                 half_sine *= turn
-                cosine[i], sine[i] = _F(1) - _F(2) * half_sine * half_sine, _F(2) * half_sine * half_cosine
+                cosine[i] = weight * (_F(1) - _F(2) * half_sine * half_sine)
+                sine[i] = weight * _F(2) * half_sine * half_cosine
             for c in range(channels):
-                profile, real, imaginary = words[c, p], row[c, 0], row[c, 1]
-                for i in range(width):
+                profile, real, imaginary = words[c, p], row[c, 0, starts[p] :], row[c, 1, starts[p] :]
+                for i in range(len(seen)):
                     below_words[i], above_words[i] = profile[bins[i]], profile[bins[i] + np.uint32(1)]
-                for i in range(width):
+                for i in range(len(seen)):
                     a = below[2 * i] + fraction[i] * (above[2 * i] - below[2 * i])
                     b = below[2 * i + 1] + fraction[i] * (above[2 * i + 1] - below[2 * i + 1])
                     real[i] += a * cosine[i] - b * sine[i]

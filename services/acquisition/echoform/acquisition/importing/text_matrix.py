@@ -9,6 +9,7 @@ from echoform.contracts import Array, InputError
 
 from .text import read_text
 
+_COMMENT = re.compile(r"(^|\s)(%|#(?![#A-Z/0]{2,}[!?]?([,;\t]|$))).*")  # but #DIV/0! is a spreadsheet's bad cell
 _CELL = re.compile(r'[^\s,;|"()]+')
 _NUMBER = re.compile(r"[-+]?(\.?\d[-+.\deij]*|nan|inf)", re.IGNORECASE)
 _SPACE_BETWEEN_NUMBERS = re.compile(r'[\dij)"]\s+[-+\d.("]')
@@ -21,7 +22,8 @@ def read_text_matrix(path: Path) -> Array:
     and a first row or column that only counts 0, 1, 2... are left out.
     """
     text = read_text(path).replace("\N{MINUS SIGN}", "-")
-    lines = {number: line.partition("#")[0].partition("%")[0] for number, line in enumerate(text.split("\n"), 1)}
+    lines = dict(enumerate(text.split("\n"), 1))
+    lines = {number: _COMMENT.sub("", line) if "#" in line or "%" in line else line for number, line in lines.items()}
     lines = {number: line.rstrip(" \t,;") for number, line in lines.items() if line.strip(' \t,;"')}
     first = next((number for number, line in lines.items() if _is_mostly_numbers(line)), None)
     if first is None:
