@@ -1,0 +1,1 @@
+"""What identifies an output, and where it is kept."""

@@ -1,0 +1,110 @@
+"""`STORE/latest/STAGE`: where people find the newest outputs.
+
+It leads to `VARIANT/KIND`, and a level with only one entry is left out. Datasets are symbolic links, and a report is
+its files. `latest/STAGE.json` lists the same, also in a store that has no links.
+"""
+
+import contextlib
+import os
+import re
+import zlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from echoform.contracts import Dataset, DatasetError
+
+from ..pipeline.variant import Variant
+from .identity import digest_of
+from .store import Record, Store
+
+_FILE_NAME = re.compile(r"\w[\w.=,+ -]*")
+
+
+class Listed(BaseModel):
+    sweep: dict[str, Any]
+    outputs: dict[str, str]
+    """By kind, relative to the store."""
+
+
+class Index(BaseModel):
+    variants: list[Listed] = []
+    files: dict[str, int] = {}
+    """The CRC-32 of each file that was written out, by key."""
+
+
+def read_index(store: Store, key: str) -> Index:
+    try:
+        return Index.model_validate_json(store.read(key) or b"")
+    except ValidationError:
+        return Index()
+
+
+def update_latest(store: Store, stage: str, finished: Sequence[tuple[Variant, Record]]) -> list[str]:
+    """Lead `latest/STAGE` to these outputs. Returns the locations of the report pages among them."""
+    root, links, reports = f"latest/{stage}", {}, {}
+    for variant, record in finished:
+        for kind in record.digests:
+            levels = [root, _folder_name(variant.choices), kind if len(record.digests) > 1 else ""]
+            (reports if kind == "report" else links)["/".join(filter(None, levels))] = record.key(kind)
+    old = read_index(store, f"{root}.json")
+    listed = [Listed(sweep=v.sweep, outputs={kind: r.key(kind) for kind in r.digests}) for v, r in finished]
+    unchanged = listed == old.variants and all(_holds(store, key, crc) for key, crc in old.files.items())
+    if not unchanged:
+        forget(store, stage)
+        files = {f"{key}/{name}": content for key, at in reports.items() for name, content in _files_of(store, at)}
+        for key, content in files.items():
+            store.write(key, content)
+        old = Index(variants=listed, files={key: zlib.crc32(content) for key, content in files.items()})
+        store.write(f"{root}.json", old.model_dump_json(indent=1).encode())
+    if store.is_folder:
+        for key, target in links.items():
+            _link(Path(store.locate(key)), Path(store.locate(target)))
+    return [store.locate(key) for key in old.files if key.endswith("/report.html")]
+
+
+def forget(store: Store, stage: str) -> None:
+    """Remove the links, and the files that are still as we wrote them. Whatever else people put there stays."""
+    root = f"latest/{stage}"
+    keys = [key for key, crc in read_index(store, f"{root}.json").files.items() if _holds(store, key, crc)]
+    if store.is_folder:
+        top = Path(store.locate(root))
+        below = (
+            []
+            if top.is_symlink()
+            else [Path(at, name) for at, *names in os.walk(top) for part in names for name in part]
+        )
+        for path in (top, *below):
+            with contextlib.suppress(OSError):  # not a link, or another run has just removed it
+                if Path(os.path.normpath(path.parent / path.readlink())).is_relative_to(store.locate("outputs")):
+                    keys.append(path.relative_to(store.location).as_posix())
+    store.remove([*keys, f"{root}.json"])
+
+
+def _holds(store: Store, key: str, crc: int) -> bool:
+    return key.startswith("latest/") and (content := store.read(key)) is not None and zlib.crc32(content) == crc
+
+
+def _folder_name(choices: str) -> str:
+    plain = choices.replace(", ", ",").replace(" ", ",")
+    safe = re.sub(r"[^\w.=,+-]", "_", plain).encode()[:120].decode(errors="ignore")
+    return safe if safe == plain else f"{safe}-{digest_of(choices)[:8]}"
+
+
+def _files_of(store: Store, key: str) -> list[tuple[str, bytes]]:
+    files = [
+        (name.removeprefix("files/"), array.tobytes())
+        for name, array in Dataset(store.locate(key)).read().arrays.items()
+    ]
+    for name, _ in files:
+        if not _FILE_NAME.fullmatch(name):
+            raise DatasetError(f"{store.locate(key)}: '{name}' cannot name a file")
+    return files
+
+
+def _link(path: Path, target: Path) -> None:
+    with contextlib.suppress(OSError):  # it is there already, or the disk has no links and the index must do
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.symlink_to(os.path.relpath(target, path.parent), target_is_directory=True)

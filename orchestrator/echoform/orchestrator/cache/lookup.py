@@ -1,0 +1,45 @@
+"""What the store already holds of a run's work."""
+
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+from echoform.contracts import InputError
+
+from .identity import Work
+from .store import Record, Store
+
+
+def sources_of(work: Work, records: Mapping[Work, Record]) -> tuple[str, ...]:
+    return tuple(records[parent].attempt for parent, _ in work.inputs)
+
+
+class Lookup:
+    """Reads every record, and checks every byte that it vouches for. Works must come after their inputs."""
+
+    def __init__(self, store: Store, works: Sequence[Work]) -> None:
+        self.store = store
+        self._sound: dict[Work, Record] = {}
+        # A damaged output is expected to come out the same again, which leaves what was made from it valid.
+        expected: dict[Work, Record] = {}
+        try:
+            with ThreadPoolExecutor() as pool:
+                found = list(pool.map(self._find, works))
+        except OSError as error:
+            raise InputError(f"cannot read the store {store.location} ({error})") from None
+        for work, (record, whole) in zip(works, found, strict=True):
+            if record and whole:
+                self._sound[work] = record
+            known = all(parent in expected for parent, _ in work.inputs)
+            if record and known and record.inputs == sources_of(work, expected):
+                expected[work] = record
+        self.cached = {work: record for work, record in expected.items() if work in self._sound}
+        """The work that is not expected to run."""
+
+    def reusable(self, work: Work, records: Mapping[Work, Record]) -> Record | None:
+        """The work's stored output, if it was made from these very inputs."""
+        record = self._sound.get(work)
+        return record if record and record.inputs == sources_of(work, records) else None
+
+    def _find(self, work: Work) -> tuple[Record | None, bool]:
+        record = self.store.record(work.id)
+        return (record, self.store.is_whole(record)) if record and record.reusable else (None, False)

@@ -1,0 +1,75 @@
+"""Whole objects in a folder or under a URL."""
+
+import contextlib
+import os
+import uuid
+import zlib
+from pathlib import Path
+
+import fsspec
+
+from echoform.contracts import InputError
+from echoform.contracts.storage import Location, absolute, is_url
+
+
+class Objects:
+    """Keys are paths below the root. A write replaces an object whole or not at all."""
+
+    def __init__(self, location: Location) -> None:
+        self.location = absolute(os.fspath(location).removeprefix("file://"))
+        self.is_folder = not is_url(self.location)
+        try:
+            # A listing must never be remembered: other processes write here too.
+            found = (fsspec.filesystem("file"), self.location) if self.is_folder else None
+            self._filesystem, self._root = found or fsspec.url_to_fs(self.location, use_listings_cache=False)
+        except (ValueError, ImportError) as error:
+            raise InputError(f"cannot use the store {self.location}: {error}") from None
+
+    def __reduce__(self) -> tuple[type["Objects"], tuple[str]]:
+        return type(self), (self.location,)
+
+    def locate(self, key: str) -> str:
+        return f"{self.location}/{key}"
+
+    def read(self, key: str) -> bytes | None:
+        try:
+            return bytes(self._filesystem.cat_file(f"{self._root}/{key}"))
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+
+    def write(self, key: str, content: bytes) -> None:
+        if not self.is_folder:
+            self._filesystem.pipe_file(f"{self._root}/{key}", content)
+            return
+        path = Path(self.location, key)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        staged = path.with_name(f".{uuid.uuid4().hex}.partial")
+        try:
+            staged.write_bytes(content)
+            staged.replace(path)
+        finally:
+            staged.unlink(missing_ok=True)
+
+    def read_sealed(self, key: str) -> memoryview | None:
+        """What `write_sealed` wrote; None if it is missing or damaged."""
+        stored = memoryview(self.read(key) or b"")
+        return stored[4:] if stored[:4] == zlib.crc32(stored[4:]).to_bytes(4) else None
+
+    def write_sealed(self, key: str, content: bytes) -> None:
+        self.write(key, zlib.crc32(content).to_bytes(4) + content)
+
+    def sizes(self, prefix: str) -> dict[str, int]:
+        """The size of every object below a prefix, by key."""
+        found = self._filesystem.find(f"{self._root}/{prefix}", detail=True)
+        return {name.removeprefix(f"{self._root}/"): int(details["size"]) for name, details in found.items()}
+
+    def remove(self, keys: list[str]) -> None:
+        """Remove objects, and the folders that this leaves empty."""
+        for key in keys:
+            with contextlib.suppress(FileNotFoundError):
+                self._filesystem.rm_file(f"{self._root}/{key}")
+        if self.is_folder:
+            folders = {parent for key in keys for parent in Path(key).parents if len(parent.parts) > 1}
+            for folder in sorted(folders, reverse=True):
+                with contextlib.suppress(OSError):
+                    Path(self.location, folder).rmdir()

@@ -1,0 +1,143 @@
+"""What a worker does. Every function here may run twice, or be cut short, without harm."""
+
+import functools
+import pickle
+import traceback
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from echoform import contracts
+from echoform.contracts import Data, DatasetError, InputError, Job, Provenance, Stage
+from echoform.contracts.plugins import import_source, imported_sources
+
+from ..cache import pieces
+from ..cache.store import Record, Store, new_attempt, output_key
+
+
+@dataclass(frozen=True)
+class Failure:
+    message: str
+    bad_input: bool = False
+    trace: str = ""
+    follows: bool = False
+    """It was not tried, because an input failed."""
+
+    @classmethod
+    def of(cls, error: BaseException) -> "Failure":
+        if isinstance(error, InputError):
+            return cls(str(error), bad_input=True)
+        if isinstance(error, OSError):  # a full disk or a lost store: nothing in the code is at fault
+            return cls(str(error))
+        return cls(f"{type(error).__name__}: {error}", trace="".join(traceback.format_exception(error)))
+
+
+Outcome = Record | Failure | Literal["done", "reused"]
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """What all tasks of one output share."""
+
+    id: str
+    name: str
+    stage: Stage
+    job: Job
+    provenance: dict[str, Any]
+    inputs: tuple[str, ...]
+    store: Store
+    scratch: str
+
+
+def pack(value: Any) -> bytes:
+    """For a worker, which has not imported the plugin files that the value's classes may come from."""
+    content = pickle.dumps(value)
+    return pickle.dumps(([given for name, given in imported_sources.items() if name.encode() in content], content))
+
+
+def unpack(packed: bytes) -> Any:
+    sources, content = pickle.loads(packed)
+    for file, source in sources:
+        import_source(file, source)
+    return pickle.loads(content)
+
+
+def attempt(function: Callable[..., Outcome], *arguments: Any) -> Outcome:
+    """Failures travel as text, since not every exception pickles."""
+    try:
+        return function(*arguments)
+    except (Exception, SystemExit) as error:
+        return Failure.of(error)
+
+
+def run_only_task(packed: bytes, name: str, task: bytes) -> Outcome:
+    assignment: Assignment = unpack(packed)
+    made = _run(assignment, name, task)
+    return _write(assignment, lambda: made)
+
+
+def run_task(packed: bytes, name: str, task: bytes) -> Outcome:
+    assignment = _recent_assignment(packed)
+    key = f"{assignment.scratch}/{name}.pieces"
+    if assignment.store.read_sealed(key) is not None:
+        return "reused"
+    assignment.store.write_sealed(key, pieces.encode(_run(assignment, name, task)))
+    return "done"
+
+
+def join(packed: bytes, names: Sequence[str]) -> Outcome:
+    assignment = _recent_assignment(packed)
+
+    def stored() -> Iterator[Data]:
+        for name in names:
+            content = assignment.store.read_sealed(f"{assignment.scratch}/{name}.pieces")
+            if content is None:
+                raise OSError(f"the result of task {name} is missing or damaged; the next run makes it again")
+            yield from pieces.decode(content)
+
+    return _write(assignment, stored)
+
+
+@functools.lru_cache(maxsize=2)
+def _recent_assignment(packed: bytes) -> Assignment:
+    """Kept between tasks, so that each need not open the inputs and read their columns again."""
+    assignment: Assignment = unpack(packed)
+    return assignment
+
+
+@dataclass(frozen=True)
+class _Checkpoint:
+    store: Store
+    key: str
+
+    def load(self) -> bytes | None:
+        state = self.store.read_sealed(self.key)
+        return None if state is None else bytes(state)
+
+    def save(self, state: bytes) -> None:
+        self.store.write_sealed(self.key, state)
+
+
+def _run(assignment: Assignment, name: str, task: bytes) -> Sequence[Data]:
+    job = replace(assignment.job, checkpoint=_Checkpoint(assignment.store, f"{assignment.scratch}/{name}.checkpoint"))
+    made = assignment.stage.run(job, unpack(task))
+    made = [made] if isinstance(made, Data) else list(made)
+    for piece in made:
+        if piece.kind not in assignment.stage.gives:
+            raise DatasetError(f"the stage returned {piece.kind}, but gives only {', '.join(assignment.stage.gives)}")
+    return made
+
+
+def _write(assignment: Assignment, made: Callable[[], Iterable[Data]]) -> Record:
+    store, folder = assignment.store, new_attempt(assignment.name, assignment.id)
+    keys = {kind: output_key(folder, kind) for kind in assignment.stage.outputs()}
+    try:
+        for kind, key in keys.items():
+            of_kind = (piece for piece in made() if piece.kind == kind)
+            contracts.write(store.locate(key), of_kind, Provenance(**assignment.provenance))
+    except Exception:
+        store.discard(f"outputs/{folder}")
+        raise
+    return Record(
+        attempt=folder, digests={kind: store.digest(key) for kind, key in keys.items()}, inputs=assignment.inputs
+    )

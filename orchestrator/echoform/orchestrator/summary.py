@@ -1,0 +1,66 @@
+"""A run's result, as JSON and for people."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from .run import RunResult, VariantResult
+
+_MOST_ROWS = 30
+_MOST_METRICS = 4
+
+
+def as_json(result: RunResult) -> dict[str, Any]:
+    def entry(one: VariantResult) -> dict[str, Any]:
+        error = {"error": one.failure.message} if one.failure else {}
+        return {"sweep": one.sweep, "cached": one.cached, "outputs": one.outputs, "metrics": one.metrics, **error}
+
+    return {"stages": {name: list(map(entry, variants)) for name, variants in result.stages.items()}}
+
+
+def print_summary(result: RunResult, console: Console) -> None:
+    scores = {name: [_headline(one.metrics) for one in variants] for name, variants in result.stages.items()}
+    columns = list(dict.fromkeys(key for stage in scores.values() for one in stage for key in one))[:_MOST_METRICS]
+    table = Table("stage", box=None, pad_edge=False)
+    for heading in ("variant", "status", *columns):
+        table.add_column(Text(heading), overflow="fold")
+    for name, variants in result.stages.items():
+        if len(variants) == 1 or (any(scores[name]) and len(variants) <= _MOST_ROWS):
+            for one, score in zip(variants, scores[name], strict=True):
+                table.add_row(*map(Text, (name, one.choices, _status(one), *(score.get(key, "") for key in columns))))
+        else:
+            counts = ", ".join(f"{count} {status}" for status, count in Counter(map(_status, variants)).items())
+            table.add_row(Text(name), f"{len(variants)} variants", counts)
+    console.print(table)
+
+
+def print_failures(result: RunResult, console: Console) -> None:
+    traces = dict.fromkeys(failure.trace for _, _, failure in result.failures if failure.trace)
+    for trace in list(traces)[:3]:
+        console.print(Text(trace), soft_wrap=True)
+    for name, one, failure in result.failures[:_MOST_ROWS]:
+        console.print(
+            Text(f"Error: {name}{f' ({one.choices})' if one.choices else ''}: {failure.message}"), soft_wrap=True
+        )
+    console.print("What finished is kept: the same command goes on from there.", soft_wrap=True)
+
+
+def _status(one: VariantResult) -> str:
+    if one.failure:
+        return "skipped" if one.failure.follows else "failed"
+    return "cached" if one.cached else "done" if one.outputs else "to run"
+
+
+def _headline(metrics: Mapping[str, Any]) -> dict[str, str]:
+    """Of a part's scores the first stands for the rest; training's own are left out."""
+    figures = {}
+    for name, value in metrics.items():
+        if isinstance(value, Mapping):
+            figures |= {f"{name} {key}": value[key] for key in list(value)[:1] if name != "train"}
+        else:
+            figures[name] = value
+    return {name: f"{value:.4g}" if isinstance(value, float) else str(value) for name, value in figures.items()}

@@ -1,0 +1,145 @@
+"""Small stages that tests copy beside a pipeline. Each task notes itself in `calls.log`, beside this file."""
+
+import os
+import time
+from pathlib import Path
+
+import numpy as np
+
+from echoform.contracts import Data, InputError, InputPath, Parameters, Resources, Stage
+from echoform.contracts.randomness import generator
+
+FOLDER = Path(__file__).parent
+
+
+def note(text):
+    with (FOLDER / "calls.log").open("a") as log:
+        log.write(text + "\n")
+
+
+def features(values, ids):
+    return Data("features", {"feature": np.float32(values)[:, None], "name": np.array(["x"])}, {"id": np.array(ids)})
+
+
+class Shape(Parameters):
+    name: str = "plain"
+    width: int = 1
+    merge: str = "HH"
+
+
+class Count(Stage):
+    """The numbers from `first`, one a task."""
+
+    gives = ("features",)
+
+    tasks: int = 3
+    first: float | None = 0
+    """The first number."""
+    noisy: bool = False
+    file: InputPath | None = None
+    shape: Shape | str = "plain"
+    cpus: int = 1
+    gpu: str = "no"
+
+    def is_random(self):
+        return self.noisy
+
+    def resources(self):
+        return Resources(cpus=self.cpus, gpu=self.gpu)
+
+    def preflight(self):
+        if self.tasks < 1:
+            raise InputError("there is nothing to count")
+
+    def plan(self, job):
+        return range(self.tasks)
+
+    def run(self, job, task):
+        note(f"count {task}")
+        print("counting")
+        if (FOLDER / f"fail-{task}").exists():
+            raise RuntimeError(f"task {task} was told to fail")
+        if (FOLDER / f"crash-{task}").exists():
+            (FOLDER / f"crash-{task}").unlink()
+            os._exit(1)
+        while (FOLDER / f"hold-{task}").exists():
+            time.sleep(0.02)
+        value = (self.first or 0) + task + (generator(job.seed, task).random() if self.noisy else 0)
+        return [features([value + (float(self.file.read_text()) if self.file else 0)], [f"n{task}"])]
+
+
+class Add(Stage):
+    """The sum of its inputs, plus a constant."""
+
+    takes = {"features": "some"}
+    gives = ("features",)
+
+    plus: float = 0
+
+    def run(self, job, task):
+        note(f"add {self.plus:g}")
+        if self.plus == 13:
+            raise InputError("13 is unlucky")
+        inputs = [dataset.read() for dataset in job.all("features")]
+        return [features(sum(data["feature"][:, 0] for data in inputs) + self.plus, inputs[0]["id"])]
+
+
+class Score(Stage):
+    """Two kinds, one with metrics. It counts its attempts in its checkpoint."""
+
+    takes = {"features": "one"}
+    gives = ("features", "predictions")
+
+    def run(self, job, task):
+        attempts = (job.checkpoint.load() or b"") + b"."
+        job.checkpoint.save(attempts)
+        if (FOLDER / "fail-score").exists():
+            raise RuntimeError("told to fail")
+        data = job.one("features").read()
+        arrays = {"probability": np.ones((len(data), 1), np.float32), "class": np.array(["a"])}
+        metrics = {"test": {"accuracy": 0.5, "attempts": len(attempts)}}
+        return [data, Data("predictions", arrays, data.columns, {"metrics": metrics})]
+
+
+class Probe(Stage):
+    """Each task's process, and the threads that it may and can use."""
+
+    gives = ("features",)
+
+    cpus: int = 1
+
+    def resources(self):
+        return Resources(cpus=self.cpus)
+
+    def plan(self, job):
+        return range(12)
+
+    def run(self, job, task):
+        import threadpoolctl
+
+        threads = max(library["num_threads"] for library in threadpoolctl.threadpool_info())
+        columns = {"id": [str(task)], "pid": [os.getpid()], "may": [job.threads], "can": [threads]}
+        columns["home"] = [os.environ["HOME"]]
+        return [Data("features", features([0], []).arrays, {name: np.array(one) for name, one in columns.items()})]
+
+
+class Roll(Stage):
+    """Another number each time."""
+
+    gives = ("features",)
+
+    def run(self, job, task):
+        return [features([np.random.default_rng().random()], ["n0"])]
+
+
+class Page(Stage):
+    """A report that lists its inputs."""
+
+    takes = {"*": "some"}
+    gives = ("report",)
+    gathers = True
+
+    def run(self, job, task):
+        note("page")
+        text = "\n".join(f"{given.stage} {given.dataset.kind} {given.sweep}" for given in job.inputs)
+        return [Data("report", {"files/report.html": np.frombuffer(text.encode(), np.uint8)})]
