@@ -1,6 +1,6 @@
 """A model as users name it: `svm`, `./mine.py:Net` or `{name: fusion, epochs: 10}`."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 from pydantic import (
     BaseModel,
@@ -53,3 +53,11 @@ def _as_mapping(value: Any) -> Any:
 
 
 Named = Annotated[ModelChoice | None, BeforeValidator(_as_mapping, json_schema_input_type=str | ModelChoice | None)]
+
+
+Item = TypeVar("Item")
+OneOrMore = Annotated[
+    tuple[Item, ...],
+    BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value], json_schema_input_type=Any),
+]
+"""A list, or its one item."""

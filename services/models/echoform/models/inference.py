@@ -37,8 +37,10 @@ def running_on(compute: Compute) -> Iterator[torch.device]:
 
 def place(module: nn.Module, device: torch.device) -> nn.Module:
     """Move the module, with 2-D convolutions in the layout that oneDNN and cuDNN run without reordering."""
-    for layer in module.modules():
-        if isinstance(layer, nn.Conv2d):
+    convolutions = [layer for layer in module.modules() if isinstance(layer, nn.Conv2d)]
+    # In that layout, torch 2.13 crashes on a CPU in the backward pass of a narrow, strided 1 x 1 convolution.
+    if not any(one.kernel_size == (1, 1) != one.stride and one.in_channels < 16 for one in convolutions):
+        for layer in convolutions:
             layer.weight.data = layer.weight.data.to(memory_format=torch.channels_last)
     return module.to(device)
 

@@ -30,3 +30,10 @@ class Segments(nn.Module):
     def forward(self, profiles: Tensor) -> Tensor:
         padded = nn.functional.pad(profiles, (0, -profiles.shape[2] % self.cells))
         return padded.reshape(*padded.shape[:2], -1, self.cells).transpose(1, 2)
+
+
+class MeanOverImage(nn.Module):
+    """(sample, channel, row, column) to (sample, channel). Its gradient stays channels-last, unlike that of `mean`."""
+
+    def forward(self, images: Tensor) -> Tensor:
+        return images.permute(0, 2, 3, 1).mean((1, 2))

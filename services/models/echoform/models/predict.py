@@ -10,6 +10,7 @@ from echoform.contracts.model import Compute
 from echoform.contracts.stage import Count
 from echoform.contracts.storage import Location
 
+from .choice import OneOrMore
 from .inputs import check_like_training, columns_of, line_up
 from .scoring import as_predictions, check_scores
 from .stored import load_model, read_model
@@ -24,7 +25,7 @@ class Predict(Stage):
 
     model: InputPath | None = None
     """A stored model's folder, if the model is not among the inputs."""
-    plugin_files: tuple[InputPath, ...] = ()
+    plugin_files: OneOrMore[InputPath] = ()
     """The file that defines a model such as `./mine.py:Net`. A stored model never decides which file is executed."""
 
     def resources(self) -> Resources:

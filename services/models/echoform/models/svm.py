@@ -3,14 +3,16 @@
 import itertools
 import math
 from collections.abc import Mapping
-from typing import Annotated, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
-from pydantic import BeforeValidator, Field, PositiveFloat
+from pydantic import Field, PositiveFloat
 
 from echoform.contracts import Array
 from echoform.contracts.model import Classifier, Compute, Fitted, Inputs, Scores, Trained, Training
 from echoform.contracts.stage import Count
+
+from .choice import OneOrMore
 
 _LARGEST_KERNEL = 12_000  # samples; beyond this the kernel matrix would pass 1 GB
 _BLOCK = 1024  # samples scored at once
@@ -23,14 +25,7 @@ class Svm(Classifier):
 
     input: str = "profiles"
     """The kind that it classifies. `features` keep their signs and are standardised."""
-    c: Annotated[
-        tuple[PositiveFloat, ...],
-        Field(min_length=1),
-        BeforeValidator(
-            lambda value: value if isinstance(value, list | tuple) else [value],
-            json_schema_input_type=float | list[float],
-        ),
-    ] = (10.0, 1.0, 100.0)
+    c: OneOrMore[PositiveFloat] = Field((10.0, 1.0, 100.0), min_length=1)
     """Penalties to try. The first wins a tie, and serves where there is no validation part."""
     gamma: PositiveFloat = 1.0
     """The kernel is exp(-gamma |x - y|^2 / V), with V the training part's total variance."""

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, ValidationError
 
 from echoform.contracts import Array, Data, Dataset, DatasetError, InputError, InputPath, Job, Resources, Stage
 from echoform.contracts.model import Classifier, Compute, Examples, Inputs, Trained, Training
@@ -17,7 +17,7 @@ from echoform.contracts.plugins import installed
 from echoform.contracts.randomness import generator
 from echoform.contracts.stage import Checkpoint, Count
 
-from .choice import ModelChoice, Named
+from .choice import ModelChoice, Named, OneOrMore
 from .inputs import columns_of, line_up, signature_of
 from .scoring import as_predictions, check_scores, fit_temperature
 from .stored import as_data, load_model
@@ -38,7 +38,7 @@ class Train(Stage):
     """Another number gives other random weights and batches on the same split."""
     cpus: int = Field(1, ge=1)
     """The CPU threads for each model."""
-    plugin_files: tuple[InputPath, ...] = ()
+    plugin_files: OneOrMore[InputPath] = ()
     """The files that define parent models such as `./mine.py:Net`."""
 
     def _candidates(self) -> list[Classifier]:
@@ -140,7 +140,12 @@ def _default_for(data: Sequence[Data]) -> str:
 
 def _resolve(model: str | Mapping[str, Any] | ModelChoice | Classifier) -> tuple[str, Classifier]:
     if not isinstance(model, Classifier):
-        choice = ModelChoice.model_validate({"name": model} if isinstance(model, str) else model)
+        try:
+            choice = ModelChoice.model_validate({"name": model} if isinstance(model, str) else model)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            place = ".".join(map(str, ("model", *problem["loc"])))
+            raise InputError(f"{place}: {problem['msg'].removeprefix('Value error, ')}") from None
         return choice.name, choice.classifier
     module, class_name = type(model).__module__, type(model).__name__
     for name, entry in installed("models").items():

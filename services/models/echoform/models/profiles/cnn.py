@@ -25,7 +25,7 @@ class Cnn(ProfileNetwork):
     def build(self, expects: Mapping[str, Signature], classes: int) -> "nn.Module":
         from torch import nn
 
-        from ..layers import Magnitude
+        from ..layers import Magnitude, MeanOverImage
 
         profile = expects["profiles"]
         # As images one row high, which torch convolves faster than sequences.
@@ -35,4 +35,4 @@ class Cnn(ProfileNetwork):
             convolution = nn.Conv2d(before, channels, (1, 7), (1, 2), (0, 3), bias=False)
             layers += [convolution, nn.BatchNorm2d(channels), nn.ReLU(inplace=True)]
             before = channels
-        return nn.Sequential(*layers, nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(before, classes))
+        return nn.Sequential(*layers, MeanOverImage(), nn.Linear(before, classes))

@@ -2,6 +2,7 @@
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import conv2d, pad
 
 from echoform.contracts.model import Signature
 
@@ -19,23 +20,24 @@ class ConvLstmLayer(nn.Module):
 
     def __init__(self, inputs: int, channels: int, kernel: int) -> None:
         super().__init__()
-        self.from_input = nn.Conv2d(inputs, 4 * channels, (1, kernel), padding=(0, kernel // 2))
-        self.from_state = nn.Conv2d(channels, 4 * channels, (1, kernel), padding=(0, kernel // 2), bias=False)
+        self.channels, self.padding = channels, ((kernel - 1) // 2, kernel // 2)
+        # One convolution over X and H side by side is the sum of one over each.
+        self.gates = nn.Conv2d(inputs + channels, 4 * channels, (1, kernel))
         self.norm = nn.BatchNorm2d(channels)
-        assert self.from_input.bias is not None
-        nn.init.ones_(self.from_input.bias[channels : 2 * channels])  # remember by default
+        assert self.gates.bias is not None
+        nn.init.ones_(self.gates.bias[channels : 2 * channels])  # remember by default
 
     def recur(self, sequence: Tensor) -> Tensor:
         """H for every step, from a state of zeros."""
-        cells, channels = sequence.shape[3], self.from_state.in_channels
         outputs: list[Tensor] = []
         memory = None
         for step in torch.split(sequence, 1):
-            gates = self.from_input(step)
             if outputs:
-                gates = gates + self.from_state(outputs[-1])
-            # An even kernel gives one cell too many.
-            sigmoid_part, candidate = torch.split(gates[..., -cells:], [3 * channels, channels], dim=1)
+                both = torch.cat([step.to(outputs[-1].dtype), outputs[-1]], dim=1)
+                gates = self.gates(pad(both, self.padding))
+            else:
+                gates = conv2d(pad(step, self.padding), self.gates.weight[:, : -self.channels], self.gates.bias)
+            sigmoid_part, candidate = torch.split(gates, [3 * self.channels, self.channels], dim=1)
             keep_new, keep_old, show = torch.sigmoid(sigmoid_part).chunk(3, dim=1)
             new = keep_new * torch.tanh(candidate)
             memory = new if memory is None else torch.addcmul(new, keep_old, memory)

@@ -18,6 +18,7 @@ class LstmModule(nn.Module):
     def forward(self, profiles: Tensor) -> Tensor:
         outputs, _ = self.lstm(self.steps(profiles))
         if self.attention is not None:
-            outputs = outputs + self.attention(outputs, outputs, outputs, need_weights=False)[0]
+            # Asking for the weights avoids the flash kernel, whose bfloat16 backward pass is slow on a CPU.
+            outputs = outputs + self.attention(outputs, outputs, outputs, need_weights=True)[0]
         logits: Tensor = self.head(outputs.mean(1))
         return logits

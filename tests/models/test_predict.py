@@ -1,0 +1,88 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from echoform.contracts import Data, Dataset, InputError, write
+from echoform.contracts.testing import run_stage
+from echoform.models.predict import Predict, predict
+from echoform.models.toy import toy_data, toy_split
+from echoform.models.train import train
+
+DATA = {data.kind: data for data in toy_data(60)}
+SPLIT = toy_split(DATA["profiles"])
+NEW = toy_data(30, seed=1)[0]
+
+
+def svm_on(kind):
+    return train({"name": "svm", "input": kind}, DATA[kind], split=SPLIT)[0]
+
+
+def changed(kind, attributes=None, **arrays):
+    return replace(DATA[kind], arrays={**DATA[kind].arrays, **arrays}, attributes=attributes or {})
+
+
+def test_new_samples_are_all_scored_as_test():
+    metrics = predict(svm_on("profiles"), NEW).attributes["metrics"]
+    assert list(metrics) == ["test"]
+    assert (metrics["test"]["accuracy"], metrics["test"]["samples"]) == (1, 30)
+
+
+def test_unlabelled_samples_are_answered_but_not_scored():
+    predictions = predict(svm_on("profiles"), Data("profiles", NEW.arrays, {"id": NEW["id"]}))
+    assert predictions.attributes["metrics"] == {}
+    assert predictions["class"][predictions["probability"].argmax(axis=1)].tolist() == NEW["label"].tolist()
+
+
+@pytest.mark.parametrize("split", [None, replace(SPLIT, arrays={**SPLIT.arrays, "part": np.full(60, "test")})])
+def test_noisier_copies_of_training_samples_never_count_as_test(split):
+    noisier = changed("profiles", {"snr_db": 5}, profile=DATA["profiles"]["profile"] + np.complex64(0.1))
+    assert predict(svm_on("profiles"), noisier, split=split)["part"].tolist() == SPLIT["part"].tolist()
+
+
+PROFILE = DATA["profiles"]["profile"]
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (
+            changed("profiles", profile=PROFILE[:, :1], pol=np.array(["HH"])),
+            "polarizations: expected HH, HV, VH, VV, found HH$",
+        ),
+        (changed("profiles", pol=np.array(["VV", "HV", "VH", "HH"])), "polarizations"),
+        (changed("profiles", range=np.arange(32) * 0.5), "range cell: expected 1 m, found 0.5 m"),
+        (
+            changed("profiles", profile=PROFILE[..., :20], range=np.arange(20.0)),
+            "length along 'range': expected 32, found 20",
+        ),
+        (changed("profiles", profile=np.abs(PROFILE)), "expected complex values, found real values"),
+        (changed("scans", frequency=DATA["scans"]["frequency"] + 1e9), "the first 'frequency'"),
+        (changed("scans", position=np.arange(8) * 0.02), "the step of 'position'"),
+        (changed("scans", {"background_removed": "mean"}), "background removal: expected none, found mean"),
+        (changed("features", name=DATA["features"]["name"][::-1]), "'name': expected bp0, found bp6"),
+        (changed("features", {"transform": "0123"}), "the learned transform"),
+    ],
+)
+def test_data_that_differs_from_the_training_data_is_refused_by_name(data, message):
+    with pytest.raises(InputError, match=message):
+        predict(svm_on(data.kind), data)
+
+
+def test_range_may_count_from_another_origin():
+    predictions = predict(svm_on("profiles"), changed("profiles", range=np.arange(32.0) + 5000))
+    assert predictions.attributes["metrics"]["test"]["accuracy"] == 1
+
+
+def test_the_stage_takes_its_model_from_an_input_or_a_folder_and_ignores_transforms(tmp_path):
+    transform = Data("model", {"class": np.array(["a"])}, attributes={"plugin": "bp"})
+    given = {"model": svm_on("profiles"), "bp": transform, "new": NEW}
+    model, bp, new = (Dataset(write(tmp_path / name, data)) for name, data in given.items())
+    expected = predict(model.location, new.location)["probability"]
+    for name, stage, inputs in [("a", Predict(), (bp, model, new)), ("b", Predict(model=model.location), (new,))]:
+        found = run_stage(stage, tmp_path / name, *inputs)["predictions"].read()
+        np.testing.assert_array_equal(found["probability"], expected)
+    with pytest.raises(InputError, match=r"expected one trained model.*found 0"):
+        run_stage(Predict(), tmp_path / "c", bp, new)
+    with pytest.raises(InputError, match="found the transform 'bp'"):
+        predict(bp, NEW)

@@ -1,0 +1,43 @@
+import numpy as np
+import pytest
+from sklearn.svm import SVC
+
+from echoform.contracts import Data
+from echoform.contracts.model import Compute
+from echoform.models import svm
+from echoform.models.stored import load_model
+from echoform.models.toy import toy_split
+from echoform.models.train import train
+
+
+def overlapping_profiles(classes):
+    random, label = np.random.default_rng(classes), np.arange(240) % classes
+    profile = np.abs(random.normal(size=(classes, 1, 12))[label] + random.normal(size=(240, 1, 12)))
+    arrays = {"profile": profile.astype(np.float32), "pol": np.array(["HH"]), "range": np.arange(12.0)}
+    return Data("profiles", arrays, {"id": np.arange(1000, 1240).astype(str), "label": label.astype(str)})
+
+
+@pytest.mark.parametrize("largest_kernel", [12_000, 10])
+@pytest.mark.parametrize("classes", [2, 4])
+def test_margins_are_those_of_scikit_learn(classes, largest_kernel, monkeypatch):
+    monkeypatch.setattr(svm, "_LARGEST_KERNEL", largest_kernel)
+    data = overlapping_profiles(classes)
+    model, predictions = train({"name": "svm", "c": 3}, data, split=toy_split(data))
+    logits = load_model(model).scores({"profiles": data}, Compute()).logits
+
+    vectors, rows = data["profile"][:, 0] / np.linalg.norm(data["profile"], axis=2), predictions["part"] == "train"
+    reference = SVC(C=3, gamma=1 / vectors[rows].var(axis=0).sum(), decision_function_shape="ovo")
+    decisions = reference.fit(vectors[rows], data["label"][rows]).decision_function(vectors)
+    first_class = -decisions if classes == 2 else decisions[:, : classes - 1].min(axis=1)
+    np.testing.assert_allclose(logits[:, 0], first_class, atol=5e-3)
+    beats_all = logits.max(axis=1) > 0.01
+    assert beats_all.mean() > 0.9
+    assert (predictions["class"][logits.argmax(axis=1)] == reference.predict(vectors))[beats_all].all()
+
+
+def test_the_penalty_is_chosen_on_the_validation_part():
+    data = overlapping_profiles(4)
+    results = {c: train({"name": "svm", "c": c}, data, split=toy_split(data)) for c in (0.001, 1, (0.001, 1))}
+    accuracy = {c: result[1].attributes["metrics"]["validation"]["accuracy"] for c, result in results.items()}
+    assert accuracy[0.001] < accuracy[1] == accuracy[0.001, 1]
+    assert results[0.001, 1][0].attributes["summary"]["c"] == 1
