@@ -3,6 +3,7 @@
 Time goes as exp(+jwt), so a scatterer at range r echoes as exp(-4j pi f r / c). Range grows away from the radar.
 """
 
+import functools
 from typing import Literal
 
 import numpy as np
@@ -59,16 +60,20 @@ def range_transform(field: Array, window: Window = "hamming") -> Array:
 
     A point scatterer at a cell's centre appears there with the value that its echo has at frequency `points // 2`.
     """
-    points = field.shape[-1]
+    before, after = _ramps(window, field.shape[-1], np.result_type(field.dtype, np.complex64).name)
+    profile: Array = field * before
+    np.fft.ifft(profile, out=profile)
+    profile *= after
+    return profile
+
+
+@functools.lru_cache(maxsize=8)
+def _ramps(window: Window, points: int, precision: str) -> tuple[Array, Array]:
+    """Factors before and after the inverse FFT. They centre range and frequency, in place of shifting the arrays."""
     middle, cells = points // 2, np.arange(points)
-    precision = np.result_type(field.dtype, np.complex64)
-    # Two phase ramps centre range and frequency, in place of shifting the arrays.
     before = taper(window, points) * np.exp(-2j * np.pi * (cells * middle % points) / points)
     after = np.exp(-2j * np.pi * ((cells - middle) * middle % points) / points)
-    profile: Array = field * before.astype(precision)
-    np.fft.ifft(profile, out=profile)
-    profile *= after.astype(precision)
-    return profile
+    return before.astype(precision), after.astype(precision)
 
 
 def delay(frequency: Array, distance: Array) -> NDArray[np.complex64]:

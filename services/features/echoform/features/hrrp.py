@@ -10,10 +10,9 @@ from pydantic import BeforeValidator, Field
 
 from echoform.contracts import Array, Data, InputError, Job, Stage
 from echoform.contracts.kinds.profiles import PAULI
-from echoform.contracts.randomness import generator
 from echoform.contracts.stage import Count
 from echoform.contracts.units import POLARIZATIONS, Decibels, Metres
-from echoform.signal.noise import add_noise
+from echoform.signal.noise import add_noise, sample_bits
 from echoform.signal.ranging import Window, delay, range_axis, range_transform, range_window
 
 Center = Literal["origin", "target"]
@@ -22,7 +21,7 @@ Channel = Literal["HH", "HV", "VH", "VV", "HH+VV", "HH-VV", "HV+VH"]
 STRICT_OFFSET = 32.0  # m
 _STRICT_SHARE_OF_WINDOW = 0.15
 _MAIN_LOBE_CELLS = 2
-_BLOCK_SAMPLES = 64  # so that every pass over a block finds it in the processor's cache
+_BLOCK_VALUES = 2**15  # so that every pass over a block finds it in the processor's cache
 
 
 def range_profiles(
@@ -49,23 +48,20 @@ def range_profiles(
         raise InputError(f"expected echoes of shape (sample, pol, {len(frequency)}), found {field.shape}")
     ids = [str(row) for row in range(len(field))] if ids is None else ids
     profiles = np.empty((len(field), field.shape[1] if mix is None else len(mix), len(frequency)), np.complex64)
-    for start in range(0, len(field), _BLOCK_SAMPLES):
-        rows = slice(start, start + _BLOCK_SAMPLES)
+    distance = np.zeros(len(field)) if at_zero is None else -at_zero
+    if range_offset:
+        distance = distance + range_offset * (sample_bits(seed, "offset", ids, 1)[:, 0] / 2.0**63 - 1)
+    block = max(1, _BLOCK_VALUES // math.prod(field.shape[1:]))
+    for start in range(0, len(field), block):
+        rows = slice(start, start + block)
         echo = field[rows]
-        distance = np.zeros(len(echo)) if at_zero is None else -at_zero[rows]
-        if range_offset or snr_db is not None:
-            # The offset is always a sample's first draw, so it is the same at every SNR, and the noise at every offset.
-            streams = [generator(seed, "hrrp", name) for name in ids[rows]]
-            distance = distance + range_offset * (2 * np.array([stream.random() for stream in streams]) - 1)
-        if distance.any():
-            echo = echo * delay(frequency, distance)[:, None]
+        if distance[rows].any():
+            echo = echo * delay(frequency, distance[rows])[:, None]
         if snr_db is not None:
-            echo = add_noise(echo, snr_db, streams)
+            echo = add_noise(echo, snr_db, seed, ids[rows])
         profile = range_transform(echo if mix is None else mix @ echo, window)
-        if normalize:
-            peak = np.abs(profile).max(axis=(1, 2), keepdims=True)
-            profile *= 1 / np.maximum(peak, np.finfo(np.float32).tiny)
-        profiles[rows] = profile
+        peak = np.abs(profile).max(axis=(1, 2), keepdims=True) if normalize else np.float32(1)
+        np.multiply(profile, 1 / np.maximum(peak, np.finfo(np.float32).tiny), out=profiles[rows])
     return profiles
 
 

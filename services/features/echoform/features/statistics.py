@@ -12,7 +12,7 @@ from echoform.contracts import Array, Data, InputError, Job, Stage
 from echoform.contracts.stage import Count
 
 NAMES = ("mean", "minimum", "maximum", "range", "deviation", "variation", "smoothness", "skewness", "kurtosis")
-_BLOCK_VALUES = 2**16  # so that every pass over a block finds it in the processor's cache
+_BLOCK = 128  # profiles: enough to vectorise over, and few enough to stay in the processor's cache
 
 
 def window_cells(cells: int, width: int | None = None, step: int | None = None) -> NDArray[np.intp]:
@@ -40,9 +40,8 @@ def profile_statistics(profile: Array, width: int | None = None, step: int | Non
     first, width = sliding[:, 0], int(sliding[0, 1]) + 1
     flat = profile.reshape(-1, cells)
     result = np.empty((len(flat), 1 + len(first), len(NAMES)), dtype=np.float32)
-    block = max(1, _BLOCK_VALUES // (len(first) * width))
-    for start in range(0, len(flat), block):
-        rows = slice(start, start + block)
+    for start in range(0, len(flat), _BLOCK):
+        rows = slice(start, start + _BLOCK)
         # With profiles along the last axis, even a short window is reduced in long vectorised runs.
         magnitude = np.abs(flat[rows]).T.astype(np.float64, order="C")
         windows = sliding_window_view(magnitude, width, axis=0).transpose(0, 2, 1)[first]
