@@ -1,0 +1,180 @@
+"""The classic method: a regular grid of rays, each standing for the square around it.
+
+Rays that have met the same facets stay parallel and keep their (u, v), so they travel together as one tube, with a bit
+mask for each row. Neighbours in a row radiate as one parallelogram, which equals the sum of their footprints.
+"""
+
+import math
+
+from .compiling import compiled, inlined
+from .lanes import ALL, LANE_NUMBERS, WIDTH, above, equal, first_bit, load, store, where
+from .layout import DONE, OUT_OF_ROOM, OUTLINE, TILE, Buffer, Mesh, Record, Scratch
+from .polygons import Box, Polygon, box_around, evaluate, line_at, polygon_of, rectangle
+from .radiation import patch_of, radiate
+from .search import CROWDED, EDGE_ON, find_candidates
+from .tubes import frame_of, launch, reflect, set_tube, source_of
+from .vectors import dot, vector
+
+_BLOCKS = TILE // WIDTH
+_MARGIN = 0.01  # of a step, around the outermost rays of a tube
+_NOBODY = 1e18
+
+Tile = tuple[float, float, float]
+"""The u and v of a tile's first ray, and the step between rays."""
+Span = tuple[int, int, int, int]
+"""First column, last column, first row, last row."""
+
+
+@inlined
+def _around(span: Span, tile: Tile, margin: float) -> Polygon:
+    u, v, step = tile
+    return rectangle(
+        (
+            u + (span[0] - margin) * step,
+            u + (span[1] + margin) * step,
+            v + (span[2] - margin) * step,
+            v + (span[3] + margin) * step,
+        )
+    )
+
+
+@inlined
+def _span_of(record: Record, tile: Tile) -> Span:
+    """The rays within the box around a tube's or a candidate's polygon."""
+    polygon, (u, v, step) = polygon_of(record), tile
+    box, scale, slack = box_around(polygon.u, polygon.v), 1.0 / step, 0.5 * _MARGIN
+    return (
+        int(math.ceil((box[0] - u) * scale - slack)),
+        int(math.floor((box[1] - u) * scale + slack)),
+        int(math.ceil((box[2] - v) * scale - slack)),
+        int(math.floor((box[3] - v) * scale + slack)),
+    )
+
+
+@compiled
+def _rasterise(mesh: Mesh, tube: Record, tile: Tile, scratch: Scratch) -> int:
+    """Note in `work.owner` the facet that each ray within the tube's box meets first. Count the candidates."""
+    count = find_candidates(mesh, tube, scratch, len(scratch.candidates))
+    if count <= 0:
+        return count
+    work, span = scratch.work[0], _span_of(tube, tile)
+    for row in range(span[2], span[3] + 1):
+        for block in range(span[0] >> 3, (span[1] >> 3) + 1):
+            store(work.nearest, row * _BLOCKS + block, 1e300)
+            store(work.owner, row * _BLOCKS + block, _NOBODY)
+    for index in range(count):
+        candidate = scratch.candidates[index]
+        span = _span_of(candidate, tile)
+        for block in range(span[0] >> 3, (span[1] >> 3) + 1):
+            u = tile[0] + (load(LANE_NUMBERS, 0) + block * WIDTH) * tile[2]
+            for row in range(span[2], span[3] + 1):
+                v, at = tile[1] + row * tile[2], row * _BLOCKS + block
+                depth, nearest, owner = (
+                    evaluate(vector(candidate.depth), u, v),
+                    load(work.nearest, at),
+                    load(work.owner, at),
+                )
+                wins = above(nearest, depth) | (equal(nearest, depth) & above(owner, candidate.facet))
+                for line in range(OUTLINE):
+                    wins &= above(evaluate(line_at(candidate.lines, line), u, v), -mesh.tolerance)
+                store(work.nearest, at, where(wins, depth, nearest))
+                store(work.owner, at, where(wins, candidate.facet, owner))
+    return count
+
+
+@inlined
+def _owned_by(facet: float, work: Record, row: int, span: Span) -> int:
+    mask = 0
+    for block in range(span[0] >> 3, (span[1] >> 3) + 1):
+        mask |= equal(load(work.owner, row * _BLOCKS + block), facet) << block * WIDTH
+    return mask
+
+
+@compiled
+def _push_reflections(
+    mesh: Mesh, tube: Record, rays: Buffer, tile: Tile, scratch: Scratch, count: int, top: int
+) -> int:
+    """Push one tube for the rays that each candidate reflects, and return the new top."""
+    for index in range(count):
+        candidate, taken = scratch.candidates[index], scratch.rays[top]
+        span = _span_of(candidate, tile)
+        columns, first_row, last_row = 0, TILE, -1
+        for row in range(span[2], span[3] + 1):
+            taken[row] = rays[row] & _owned_by(candidate.facet, scratch.work[0], row, span)
+            if taken[row]:
+                rays[row] &= ~taken[row]
+                columns, first_row, last_row = columns | taken[row], min(first_row, row), row
+        if columns:
+            last_column = first_bit(columns)
+            while columns >> last_column + 1:
+                last_column += 1
+            section = _around((first_bit(columns), last_column, first_row, last_row), tile, _MARGIN)
+            reflect(scratch.tubes[top], mesh, tube, candidate.facet, section)
+            top += 1
+    return top
+
+
+@compiled
+def _radiate_rays(
+    mesh: Mesh, view: Record, tube: Record, rays: Buffer, tile: Tile, bands: Buffer, grid: Buffer, scratch: Scratch
+) -> int:
+    """Add the field of the tube's rays whose way back to the radar is free."""
+    if dot(vector(tube.normal), vector(view.direction)) > -EDGE_ON:
+        return DONE
+    work, patch, span, obstacles = scratch.work[0], patch_of(tube, view), _span_of(tube, tile), 0
+    if tube.bounce > 1:
+        set_tube(scratch.current[1], patch.surface, source_of(tube), polygon_of(tube), -1, 0)
+        obstacles = _rasterise(mesh, scratch.current[1], tile, scratch)
+        if obstacles == CROWDED:
+            return OUT_OF_ROOM
+    pattern, since = 0, span[2]  # equal rows radiate together too
+    for row in range(span[2], span[3] + 2):
+        seen = rays[row] if row <= span[3] else 0
+        if seen and obstacles:
+            seen &= _owned_by(_NOBODY, work, row, span)
+        if seen == pattern:
+            continue
+        while pattern:
+            first = first_bit(pattern)
+            stop = first_bit(pattern + (1 << first))
+            pattern &= -1 << stop
+            radiate(
+                _around((first, stop - 1, since, row - 1), tile, 0.5), patch.path, patch.strength, bands, grid, work
+            )
+        pattern, since = seen, row
+    return DONE
+
+
+@compiled
+def shoot(
+    mesh: Mesh, view: Record, bounces: int, bands: Buffer, grid: Buffer, scratch: Scratch, part: int, parts: int
+) -> int:
+    """Trace every `parts`-th tile of the ray grid, and add up what its rays radiate."""
+    limits, side, tube, rays = view.limits, TILE * view.step, scratch.current[0], scratch.rays[len(scratch.rays) - 1]
+    columns, rows = int((limits[1] - limits[0]) / side) + 1, int((limits[3] - limits[2]) / side) + 1
+    for index in range(part, columns * rows, parts):
+        tile = (
+            limits[0] + 0.37 * view.step + index % columns * side,
+            limits[2] + 0.37 * view.step + index // columns * side,
+            view.step,
+        )
+        launch(scratch.tubes[0], mesh, view, _around((0, TILE - 1, 0, TILE - 1), tile, _MARGIN))
+        for row in range(TILE):
+            scratch.rays[0, row] = (1 << TILE) - 1
+        top = 1
+        while top:
+            top -= 1
+            last = scratch.tubes[top]
+            if last.bounce and _radiate_rays(mesh, view, last, scratch.rays[top], tile, bands, grid, scratch) != DONE:
+                return OUT_OF_ROOM
+            if last.bounce == bounces:
+                continue
+            set_tube(tube, frame_of(last), source_of(last), polygon_of(last), last.facet, last.bounce)
+            count = _rasterise(mesh, tube, tile, scratch)
+            if count == CROWDED or top + count >= len(scratch.tubes):
+                return OUT_OF_ROOM
+            if count:
+                for row in range(TILE):
+                    rays[row] = scratch.rays[top, row]
+                top = _push_reflections(mesh, tube, rays, tile, scratch, count, top)
+    return DONE

@@ -1,0 +1,68 @@
+"""Single rays, for questions that a sample answers: is this side enclosed, and how much is still bouncing?"""
+
+import math
+
+from .compiling import compiled, inlined
+from .layout import DONE, OUT_OF_ROOM, Buffer, Mesh, Record, Scratch
+from .polygons import Polygon, evaluate, polygon_of, rectangle
+from .search import CROWDED, find_candidates
+from .tubes import Frame, Plane, launch, reflect, set_tube
+from .vectors import Vector, cross, dot, scaled, vector
+
+MISSED = -2
+_WANTED_HITS, _MOST_RAYS = 512, 16384
+_PLASTIC = 1.324717957244746  # its inverse powers step through a square more evenly than random numbers do
+
+
+@inlined
+def _thread(mesh: Mesh, u: float, v: float) -> Polygon:
+    """The cross-section of a tube too thin to tell from a ray."""
+    radius = 8 * mesh.tolerance
+    return rectangle((u - radius, u + radius, v - radius, v + radius))
+
+
+@compiled
+def _first_facet(mesh: Mesh, tube: Record, scratch: Scratch) -> int:
+    """The facet that a thin tube meets first, or `MISSED`, or `CROWDED`."""
+    count = find_candidates(mesh, tube, scratch, len(scratch.candidates))
+    facet, nearest = CROWDED if count == CROWDED else MISSED, math.inf
+    for index in range(count):
+        candidate = scratch.candidates[index]
+        depth = evaluate(vector(candidate.depth), candidate.uv[0, 0], candidate.uv[1, 0])
+        if depth < nearest:
+            facet, nearest = candidate.facet, depth
+    return facet
+
+
+@compiled
+def escapes(mesh: Mesh, point: Vector, normal: Vector, scratch: Scratch) -> bool:
+    """Whether the ray from a point on a facet, along its unit normal, meets nothing."""
+    across = cross(normal, (1.0, 0.0, 0.0) if abs(normal[0]) < 0.6 else (0.0, 1.0, 0.0))
+    across = scaled(across, 1.0 / math.sqrt(dot(across, across)))
+    frame, tube = Frame(point, across, cross(normal, across), normal), scratch.current[0]
+    set_tube(tube, frame, Plane(normal, dot(normal, point)), _thread(mesh, 0.0, 0.0), -1, 0)
+    return _first_facet(mesh, tube, scratch) == MISSED
+
+
+@compiled
+def unfinished_power(mesh: Mesh, view: Record, bounces: int, scratch: Scratch, share: Buffer) -> int:
+    """Put in `share[0]` the share of the rays that hit the mesh which would go on to hit it over `bounces` times."""
+    tube, limits = scratch.current[0], view.limits
+    intercepted = unfinished = 0
+    for ray in range(_MOST_RAYS):
+        u = limits[0] + (limits[1] - limits[0]) * ((0.5 + ray / _PLASTIC) % 1.0)
+        v = limits[2] + (limits[3] - limits[2]) * ((0.5 + ray / _PLASTIC**2) % 1.0)
+        launch(tube, mesh, view, _thread(mesh, u, v))
+        while tube.bounce <= bounces:
+            facet = _first_facet(mesh, tube, scratch)
+            if facet == CROWDED:
+                return OUT_OF_ROOM
+            if facet == MISSED:
+                break
+            reflect(tube, mesh, tube, facet, polygon_of(tube))
+        intercepted += tube.bounce > 0
+        unfinished += tube.bounce > bounces
+        if intercepted == _WANTED_HITS:
+            break
+    share[0] = unfinished / max(intercepted, 1)
+    return DONE

@@ -1,0 +1,96 @@
+"""A mesh made ready for the kernels."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .buffers import aligned_zeros, new_scratch
+from .facets import Facets, Floats, Integers, clean, merge
+from .kernels.cpu import find_escapes
+from .kernels.hierarchy import BINS, build_hierarchy
+from .kernels.lanes import WIDTH
+from .kernels.layout import LEAF, NODE, Buffer, Mesh
+from .shells import enclosing_shells
+
+_TOLERANCE = 1e-9  # of the radius
+
+
+class Model(NamedTuple):
+    mesh: Mesh
+    depth: int
+    """Levels of the hierarchy."""
+    centre: Floats
+    """(3,): where the kernels' origin lies in the user's coordinates. Working about it keeps far meshes exact."""
+    half_size: Floats
+    """(3,): half the mesh's extent along each axis."""
+
+
+def prepare(triangles: Floats) -> Model | None:
+    """From triangles (n, 3, 3) in metres. None if they have no area."""
+    centre = (triangles.min(axis=(0, 1)) + triangles.max(axis=(0, 1))) / 2
+    triangles = triangles - centre
+    radius = float(np.linalg.norm(triangles, axis=2).max())
+    vertices, facets = clean(triangles, radius)
+    if not len(facets.corners):
+        return None
+    shells = enclosing_shells(vertices, facets)
+    while True:
+        merged = merge(vertices, facets._replace(exposed=shells < 0), radius)
+        nodes, slots, depth = _hierarchy(vertices[merged.corners])
+        two_sided = Mesh(nodes, _leaves(vertices, merged, slots), radius, _TOLERANCE * radius)
+        leaking = _leaking_shells(two_sided, depth, vertices, facets, shells)
+        if not len(leaking):
+            break
+        shells[np.isin(shells, leaking)] = -1
+    two_sided.leaves["front"], two_sided.leaves["back"] = (
+        _mask(side[slots] & (slots >= 0)) for side in merged.exposed.T
+    )
+    return Model(two_sided, depth, centre, np.abs(vertices).max(axis=0))
+
+
+def _mask(flags: Buffer) -> Buffer:
+    return np.packbits(flags, axis=1, bitorder="little")[:, 0]
+
+
+def _hierarchy(corners: Floats) -> tuple[Buffer, Integers, int]:
+    """From facets' corners (facets, 4, 3): the nodes, each leaf's facets (leaves, 8) padded with -1, and the depth."""
+    boxes = np.column_stack([corners.min(axis=1), -corners.max(axis=1), np.zeros((len(corners), 2))])
+    room, count = len(corners) // WIDTH + 1, 0
+    while not count:
+        order, ranges, bounds = (
+            np.arange(len(corners)),
+            np.zeros((room, WIDTH, 2), np.int64),
+            np.zeros((room, WIDTH, WIDTH)),
+        )
+        count, room = build_hierarchy(boxes, order, ranges, bounds, np.zeros((2 * BINS, WIDTH))), 2 * room
+    (start, stop), bounds = ranges[:count].transpose(2, 0, 1), bounds[:count].transpose(0, 2, 1)
+    is_node = stop - start > WIDTH
+    is_leaf = (stop > start) & ~is_node
+    nodes = aligned_zeros((count,), NODE)
+    nodes["centre"], nodes["half"] = (bounds[:, :3] - bounds[:, 3:6]) / 2, -(bounds[:, :3] + bounds[:, 3:6]) / 2
+    nodes["child"][is_node], nodes["child"][is_leaf] = np.arange(1, count), ~np.arange(is_leaf.sum())
+    nodes["used"] = _mask(stop > start)
+    positions = start[is_leaf][:, None] + np.arange(WIDTH)
+    slots = np.where(positions < stop[is_leaf][:, None], order[np.minimum(positions, len(order) - 1)], -1)
+    parents, deepest, depth = np.nonzero(is_node)[0], count - 1, 1
+    while deepest:
+        deepest, depth = parents[deepest - 1], depth + 1
+    return nodes, slots, depth
+
+
+def _leaves(vertices: Floats, facets: Facets, slots: Integers) -> Buffer:
+    leaves = aligned_zeros((len(slots),), LEAF)
+    leaves["corner"] = vertices[facets.corners[slots]].reshape(len(slots), WIDTH, -1).transpose(0, 2, 1)
+    planes = facets.planes[slots].transpose(0, 2, 1)
+    leaves["normal"], leaves["offset"] = planes[:, :3], planes[:, 3:]
+    leaves["front"] = leaves["back"] = _mask(slots >= 0)
+    return leaves
+
+
+def _leaking_shells(mesh: Mesh, depth: int, vertices: Floats, triangles: Facets, shells: Integers) -> Integers:
+    """The shells with a side that sees the sky after all, as where a closed surface passes through itself."""
+    triangle, side = np.nonzero(shells >= 0)
+    normals = triangles.planes[triangle, :3] * (1.0 - 2.0 * side)[:, None]
+    escaped = np.zeros(len(triangle), bool)
+    find_escapes(mesh, vertices[triangles.corners[triangle]].mean(axis=1), normals, escaped, new_scratch(depth, 1))
+    return np.unique(shells[triangle, side][escaped])

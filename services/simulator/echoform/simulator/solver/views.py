@@ -1,0 +1,34 @@
+"""The radar's frame at each aspect, and the way back from the kernels' polarizations to H and V."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .buffers import aligned_zeros
+from .facets import Floats
+from .kernels.layout import VIEW, Buffer
+from .model import Model
+
+GRID_ROLL = 0.09
+"""Radians about the line of sight. It keeps a ray grid off vertical edges, which it would sample coherently."""
+
+
+def views_of(model: Model, theta: Floats, phi: Floats, roll: float = 0.0) -> Buffer:
+    """One VIEW for each pair of angles in degrees. Unrolled, u is along V (theta-hat) and v along H (phi-hat)."""
+    t, p = np.radians(theta), np.radians(phi)
+    vertical = np.column_stack([np.cos(t) * np.cos(p), np.cos(t) * np.sin(p), -np.sin(t)])
+    horizontal = np.column_stack([-np.sin(p), np.cos(p), np.zeros_like(p)])
+    views = aligned_zeros((len(t),), VIEW)
+    views["direction"] = np.cross(horizontal, vertical)
+    views["along_u"] = np.cos(roll) * vertical + np.sin(roll) * horizontal
+    views["along_v"] = np.cos(roll) * horizontal - np.sin(roll) * vertical
+    reach = np.column_stack([np.abs(views[axis]) @ model.half_size for axis in ("along_u", "along_v")])
+    views["limits"] = np.repeat(reach + 1e-6 * model.mesh.radius, 2, axis=1) * [-1, 1, -1, 1]
+    views["budget"] = np.inf
+    return views
+
+
+def polarized(field: NDArray[np.complex128], roll: float) -> NDArray[np.complex128]:
+    """(aspects, 4, frequencies) in the order HH, HV, VH, VV, from (aspects, 3, frequencies) in uu, uv, vv."""
+    c, s = np.cos(roll), np.sin(roll)
+    cross = [c * s, c * c - s * s, -c * s]
+    return np.einsum("pq,aqf->apf", [[s * s, 2 * c * s, c * c], cross, cross, [c * c, -2 * c * s, s * s]], field)
