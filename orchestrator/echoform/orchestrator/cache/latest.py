@@ -35,11 +35,18 @@ class Index(BaseModel):
     """The CRC-32 of each file that was written out, by key."""
 
 
-def read_index(store: Store, key: str) -> Index:
+def _read_index(store: Store, key: str) -> Index:
     try:
         return Index.model_validate_json(store.read(key) or b"")
-    except ValidationError:
+    except (ValidationError, IsADirectoryError):
         return Index()
+
+
+def indexes(store: Store) -> dict[str, Index]:
+    """By stage."""
+    keys = [key for key in store.keys_in("latest") if key.endswith(".json")]
+    found = {key.removeprefix("latest/").removesuffix(".json"): _read_index(store, key) for key in keys}
+    return {stage: index for stage, index in found.items() if index.variants}
 
 
 def update_latest(store: Store, stage: str, finished: Sequence[tuple[Variant, Record]]) -> list[str]:
@@ -49,7 +56,7 @@ def update_latest(store: Store, stage: str, finished: Sequence[tuple[Variant, Re
         for kind in record.digests:
             levels = [root, _folder_name(variant.choices), kind if len(record.digests) > 1 else ""]
             (reports if kind == "report" else links)["/".join(filter(None, levels))] = record.key(kind)
-    old = read_index(store, f"{root}.json")
+    old = _read_index(store, f"{root}.json")
     listed = [Listed(sweep=v.sweep, outputs={kind: r.key(kind) for kind in r.digests}) for v, r in finished]
     unchanged = listed == old.variants and all(_holds(store, key, crc) for key, crc in old.files.items())
     if not unchanged:
@@ -68,7 +75,7 @@ def update_latest(store: Store, stage: str, finished: Sequence[tuple[Variant, Re
 def forget(store: Store, stage: str) -> None:
     """Remove the links, and the files that are still as we wrote them. Whatever else people put there stays."""
     root = f"latest/{stage}"
-    keys = [key for key, crc in read_index(store, f"{root}.json").files.items() if _holds(store, key, crc)]
+    keys = [key for key, crc in _read_index(store, f"{root}.json").files.items() if _holds(store, key, crc)]
     if store.is_folder:
         top = Path(store.locate(root))
         below = (

@@ -58,6 +58,15 @@ class Objects:
     def write_sealed(self, key: str, content: bytes) -> None:
         self.write(key, zlib.crc32(content).to_bytes(4) + content)
 
+    def keys_in(self, prefix: str) -> list[str]:
+        """What lies directly below a prefix."""
+        try:
+            return [
+                name.removeprefix(f"{self._root}/") for name in self._filesystem.ls(f"{self._root}/{prefix}", False)
+            ]
+        except FileNotFoundError:
+            return []
+
     def sizes(self, prefix: str) -> dict[str, int]:
         """The size of every object below a prefix, by key."""
         found = self._filesystem.find(f"{self._root}/{prefix}", detail=True)

@@ -23,6 +23,13 @@ QUIET = {
     "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9/",
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # under `uv run`, Ray would upload the working directory
     "RAY_DISABLE_FAILURE_SIGNAL_HANDLER": "1",  # it prints a stack dump on SIGTERM, which here is an ordinary stop
+    "RAY_COLOR_PREFIX": "0",
+}
+_LEAN = {
+    "RAY_enable_worker_prestart": "0",  # such workers lack the tasks' environment, and would never be used
+    "RAY_prestart_worker_first_driver": "0",
+    "RAY_task_events_report_interval_ms": "0",  # only the dashboard reads them
+    "RAY_worker_niceness": "0",  # Ray would let every other program go first
 }
 _LONGEST_FOLDER = 34  # Ray's sockets lie below it, and a socket's path is limited
 _OBJECT_STORE_BYTES = 256 * 2**20  # datasets pass through the store, and only tasks through Ray
@@ -44,7 +51,8 @@ def embedded_ray(cpus: int, gpus: int) -> Iterator[Callable[[], str]]:
     ) as folder:
         # Opted out or not, Ray asks cloud metadata addresses where it runs, unless its home holds this file.
         Path(folder, "ray_bootstrap_config.yaml").write_text("{}")
-        variables = {**os.environ, **loopback_environment(), "HOME": folder, "PYTHONPATH": os.pathsep.join(sys.path)}
+        variables = {**os.environ, **loopback_environment(), **_LEAN}
+        variables |= {"HOME": folder, "PYTHONPATH": os.pathsep.join(sys.path)}
         log = Path(folder, "start.log")
         with log.open("wb") as errors:
             host = subprocess.Popen(

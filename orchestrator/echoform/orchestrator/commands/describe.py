@@ -1,0 +1,78 @@
+"""`inspect`: what a dataset or a mesh holds."""
+
+import json
+import textwrap
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from echoform.contracts import Array, Dataset, DatasetError, InputError
+from echoform.contracts.plugins import install_hint, installed
+from echoform.contracts.storage import METADATA, is_url
+
+from .tables import print_table
+
+_MOST_VALUES = 12
+
+
+def open_dataset(location: str) -> Dataset:
+    """With directions for one who stopped a level short, as at `runs/latest/train`."""
+    folder = Path(location)
+    if not is_url(location) and not (folder / METADATA).exists():
+        if not folder.exists():
+            raise DatasetError(f"{location}: there is no such dataset or file")
+        if inside := sorted([*folder.glob(f"*/{METADATA}"), *folder.glob(f"*/*/{METADATA}")]):
+            raise DatasetError(f"{location}: expected a dataset, found no {METADATA}. Did you mean {inside[0].parent}?")
+    return Dataset(location)
+
+
+def describe(location: str) -> None:
+    if Path(location).is_file():
+        try:
+            facts = installed("inspectors")["mesh"].load()(Path(location))
+        except ModuleNotFoundError as error:
+            raise InputError(f"reading a mesh needs {error.name}. {install_hint('all')}") from None
+        print_table(facts.items())
+    else:
+        _describe_dataset(open_dataset(location))
+
+
+def _describe_dataset(dataset: Dataset) -> None:
+    made = dataset.provenance
+    facts = {"kind": f"{dataset.kind}, version {dataset.schema.version}", "location": dataset.location}
+    facts |= {"samples": f"{len(dataset):,}"} if len(dataset) else {}
+    facts |= {name: _brief(value) for name, value in dataset.attributes.items()}
+    facts |= {"made by": made.stage, "seed": "" if made.seed is None else str(made.seed)}
+    facts |= {f"  {name}": _brief(value) for name, value in made.parameters.items()}
+    facts |= {"from": "\n".join(made.inputs), "packages": ", ".join(map(" ".join, made.packages.items()))}
+    print_table((name, text) for name, text in facts.items() if text)
+
+    # Coordinates and columns are small, and say most about a dataset.
+    small = [name for name, layout in dataset.layouts.items() if len(layout.shape) == 1 and "/" not in name]
+    data = dataset.read(arrays=[name for name in small if name not in dataset.columns])
+    rows = []
+    for name, layout in dataset.layouts.items():
+        axes = ", ".join(f"{axis}: {length:,}" for axis, length in zip(layout.axes, layout.shape, strict=True))
+        rows.append((name, axes, layout.dtype, layout.units or "", _values(data[name]) if name in data else ""))
+    print()
+    print_table(rows, ("array", "axes", "dtype", "units", "values"))
+
+
+def _brief(value: Any) -> str:
+    return textwrap.shorten(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False), 400)
+
+
+def _values(values: Array) -> str:
+    if not values.size or values.dtype.kind == "c":
+        return ""
+    distinct, first, counts = np.unique(values, return_index=True, return_counts=True)
+    if values.dtype.kind in "iuf":
+        return (
+            f"{distinct[0]:.6g} to {distinct[-1]:.6g}, {len(distinct):,} distinct"
+            if len(distinct) > 1
+            else f"{distinct[0]:.6g}"
+        )
+    shown = np.argsort(first)[: _MOST_VALUES if len(distinct) <= _MOST_VALUES else 2]
+    texts = [f"{distinct[n]} ({counts[n]:,})" if counts.max() > 1 else str(distinct[n]) for n in shown]
+    return ", ".join(texts) + (f", ... {len(distinct):,} distinct" if len(distinct) > len(shown) else "")
