@@ -1,0 +1,139 @@
+"""Naming the objects in a scan, with exported models and no training libraries."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import ValidationError
+
+from echoform.contracts import Array, InputError
+from echoform.contracts.exported import INPUT, METADATA_KEY, OUTPUT, ExportedModel
+from echoform.contracts.plugins import install_hint
+from echoform.signal.rail import piece_positions
+
+from .order import Plan
+from .record import UNKNOWN, Verdict
+from .rig_file import RigFile, span
+
+_POSITION_TOLERANCE = 1e-4  # m
+
+
+class OnnxModel:
+    """A file from `orchestrator export MODEL FILE.onnx`."""
+
+    def __init__(self, path: Path, threshold: float | None = None) -> None:
+        try:
+            import onnxruntime
+        except ImportError:
+            raise InputError(f"a model needs onnxruntime. {install_hint('serve')}") from None
+        self.path = path
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1  # idle worker threads spin, and would pre-empt the sweeps
+        try:
+            self._session = onnxruntime.InferenceSession(path.read_bytes(), options, ["CPUExecutionProvider"])
+        except Exception as error:  # onnxruntime's errors share no base class
+            raise InputError(f"{path}: cannot read an ONNX model ({error})") from None
+        try:
+            metadata = self._session.get_modelmeta().custom_metadata_map
+            self.about = ExportedModel.model_validate_json(metadata.get(METADATA_KEY, ""))
+        except ValidationError:
+            raise InputError(f"{path} was not written by this version of `orchestrator export`") from None
+        self.threshold = self.about.threshold if threshold is None else threshold
+        position = np.array(self.about.expects.coordinates["position"], dtype=float)
+        self.position = position - position[0]
+        self.background: str = self.about.expects.attributes["background_removed"]
+
+    def check_rig(self, settings: RigFile) -> None:
+        """Refuse a model that was trained on another sort of radar."""
+        expects, swept = self.about.expects, settings.sweep.frequencies()
+        frequency = np.array(expects.coordinates["frequency"], dtype=float)
+        if len(frequency) != len(swept) or np.abs(frequency - swept).max() > swept[1] - swept[0]:
+            raise self.refusal(f"{len(frequency)} points of {span(frequency)}", f"{len(swept)} of {span(swept)}")
+        if expects.is_complex != (settings.modules[0].q is not None):
+            raise self.refusal(*("I and Q", "I alone")[:: 1 if expects.is_complex else -1])
+        self.pol_rows(settings.polarizations)
+
+    def pol_rows(self, measured: Sequence[str]) -> list[int]:
+        """Where the model's polarizations are among those measured."""
+        wanted = self.about.expects.pols
+        if wanted == ("unknown",) and len(measured) == 1:
+            return [0]
+        if not set(wanted) <= set(measured):
+            raise self.refusal(" and ".join(wanted), " and ".join(measured))
+        return [measured.index(pol) for pol in wanted]
+
+    def probabilities(self, signal: Array) -> NDArray[np.float32]:
+        """(sample, class), from (sample, pol, sweep, position) with the background already removed."""
+        pairs = np.stack([signal.real, signal.imag], axis=-1) if self.about.expects.is_complex else signal
+        return np.asarray(self._session.run([OUTPUT], {INPUT: np.ascontiguousarray(pairs, np.float32)})[0])
+
+    def verdicts(self, signal: Array) -> list[Verdict]:
+        verdicts = []
+        for row in self.probabilities(signal):
+            likeliest, confidence = self.about.classes[row.argmax()], float(row.max())
+            label = likeliest if confidence >= self.threshold else UNKNOWN
+            verdicts.append(
+                Verdict(label=label, likeliest=likeliest, confidence=confidence, positions=signal.shape[-1])
+            )
+        return verdicts
+
+    def refusal(self, trained_on: str, given: str) -> InputError:
+        return InputError(f"{self.path.name} was trained on {trained_on}, not on {given}")
+
+
+class Recogniser:
+    """The model for whole pieces of a scan and, for feedback scans, one for a few positions of each."""
+
+    def __init__(self, full: OnnxModel, coarse: OnnxModel | None = None) -> None:
+        self.full, self.coarse = full, coarse
+        self.models = [full] if coarse is None else [full, coarse]
+        self.coarse_columns = np.arange(len(full.position))
+        """Which of a piece's positions the coarse model sees."""
+        if coarse is None:
+            return
+        apart = np.abs(coarse.position[:, None] - full.position)
+        self.coarse_columns = apart.argmin(axis=1)
+        if apart.min(axis=1).max() > _POSITION_TOLERANCE or len(coarse.position) >= len(full.position):
+            raise InputError(f"{coarse.path.name} must be trained on some of {full.path.name}'s positions: use `every`")
+        if coarse.about.classes != full.about.classes:
+            raise InputError(f"{coarse.path.name} and {full.path.name} were trained on different classes")
+        if "mean" in (coarse.background, full.background):
+            raise InputError(
+                "a feedback scan cannot remove the mean of positions that it may never visit. "
+                "Train both models with background: measured or none"
+            )
+
+    def pieces(self, plan: Plan) -> NDArray[np.intp]:
+        """(piece, position) indices into the scan, cut as the `segment` stage cuts them."""
+        width = len(self.full.position)
+        count = len(plan.labels) or max(1, plan.positions // width)
+        if count * width > plan.positions:
+            raise self.full.refusal(f"{width} positions for each object", f"{plan.positions} for {count}")
+        if np.abs(plan.offsets()[:width] - self.full.position).max() > _POSITION_TOLERANCE:
+            raise self.full.refusal(f"steps of {self.full.position[1]:g} m", f"{plan.step:g} m")
+        return piece_positions(plan.positions, count, width)
+
+
+@dataclass(frozen=True)
+class Classification:
+    """A recogniser, made ready for one scan."""
+
+    recogniser: Recogniser
+    plan: Plan
+    pieces: NDArray[np.intp]
+    empty: Array | None
+    """(pol, sweep, position): the day's background, if a model needs it."""
+
+    @property
+    def coarse_pieces(self) -> NDArray[np.intp]:
+        return self.pieces[:, self.recogniser.coarse_columns]
+
+    def verdicts(self, model: OnnxModel, signal: Array, pieces: NDArray[np.intp]) -> list[Verdict]:
+        """One for each piece of `signal` (pol, sweep, position)."""
+        if model.background == "measured":
+            signal = signal - self.empty
+        elif model.background == "mean":
+            signal = signal - signal.mean(axis=-1, keepdims=True)
+        return model.verdicts(np.moveaxis(signal[model.pol_rows(self.plan.pol)][..., pieces], -2, 0))

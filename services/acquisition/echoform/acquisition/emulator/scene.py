@@ -1,0 +1,83 @@
+"""What stands in front of the emulated radar."""
+
+import cmath
+import math
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
+from typing import Protocol
+
+import numpy as np
+
+from echoform.contracts import Dataset, InputError
+from echoform.contracts.data import rows_of
+from echoform.contracts.units import SPEED_OF_LIGHT
+
+from ..rig_file import Emulator, Reflector, RigFile, span
+
+Echo = Callable[[float], complex]
+"""I + jQ in volts, for a frequency in Hz."""
+
+_BEAMWIDTH = {"HH": math.radians(45), "VV": math.radians(38)}  # along the rail; the beam turns with the module
+_LEAKAGE = 0.1, 0.02  # volts, and metres of range
+
+
+class Scene(Protocol):
+    def echo(self, pol: str, position: float) -> Echo: ...
+
+
+class PointScene:
+    """Point reflectors in a Gaussian beam, and leakage from transmitter to receiver."""
+
+    def __init__(self, reflectors: Sequence[Reflector], range_offset: float) -> None:
+        self._reflectors, self._range_offset = reflectors, range_offset
+
+    def echo(self, pol: str, position: float) -> Echo:
+        paths = [_LEAKAGE]
+        for point in self._reflectors:
+            distance, angle = math.hypot(point.x - position, point.y), math.atan2(point.x - position, point.y)
+            gain = 0.5 ** ((2 * angle / _BEAMWIDTH[pol]) ** 2)
+            paths.append((point.amplitude * gain / distance**2, distance + self._range_offset))
+        terms = [(volts, -4 * math.pi * distance / SPEED_OF_LIGHT) for volts, distance in paths]
+        return lambda frequency: sum([cmath.rect(volts, slope * frequency) for volts, slope in terms], 0j)
+
+
+def open_scans(world: Emulator) -> Dataset:
+    dataset = Dataset(world.replay or "")
+    if dataset.kind != "scans" or not len(dataset):
+        raise InputError(f"the emulator replays scans, and {dataset.location} holds none")
+    return dataset
+
+
+class ReplayedScene:
+    """One stored scan, interpolated linearly between its positions and its frequencies."""
+
+    def __init__(self, settings: RigFile, world: Emulator, scene: str = "") -> None:
+        dataset = open_scans(world)
+        ids = dataset.columns["id"]
+        sample = world.sample or (scene if scene in ids else ids[0])
+        scan = dataset.read(rows_of(np.array([sample]), ids, "replayed scans"))
+        self._frequency: list[float] = scan["frequency"].tolist()
+        self._position = scan["position"] - scan["position"][0]
+        self._signal = dict(zip(scan["pol"].tolist(), scan["signal"][0] * world.gain, strict=True))
+        swept = settings.sweep.frequencies()
+        if swept[0] < self._frequency[0] - 1 or swept[-1] > self._frequency[-1] + 1:
+            raise InputError(f"the sweep covers {span(swept)}, but the replayed scans only {span(scan['frequency'])}")
+        for pol in settings.polarizations:
+            if pol not in self._signal and "unknown" not in self._signal:
+                raise InputError(f"the rig measures {pol}, but the replayed scans hold {', '.join(self._signal)}")
+        if settings.modules[0].q is not None and not np.iscomplexobj(scan["signal"]):
+            raise InputError("the rig measures I and Q, but the replayed scans have one real channel")
+
+    def echo(self, pol: str, position: float) -> Echo:
+        signal = self._signal[pol if pol in self._signal else "unknown"]
+        place = float(np.interp(position, self._position, np.arange(len(self._position))))
+        before, after, share = math.floor(place), math.ceil(place), place % 1
+        sweep: list[complex] = ((1 - share) * signal[:, before] + share * signal[:, after]).tolist()
+        grid, last = self._frequency, len(self._frequency) - 1
+
+        def at(frequency: float) -> complex:
+            above = bisect_left(grid, frequency, 1, last)
+            weight = min(1.0, max(0.0, (frequency - grid[above - 1]) / (grid[above] - grid[above - 1])))
+            return sweep[above - 1] + weight * (sweep[above] - sweep[above - 1])
+
+        return at

@@ -1,0 +1,23 @@
+"""What can stop a scan, besides bad input."""
+
+from echoform.contracts import InputError
+
+
+class RigError(RuntimeError):
+    """The hardware, or the disk, did not do its part. Commands show the message and exit with 1."""
+
+
+class Busy(RigError):
+    """Someone else is using the rig or the campaign."""
+
+
+class Cancelled(RigError):
+    """A person or a signal stopped the work."""
+
+
+class NameTaken(InputError):
+    """The campaign already has another scan of this name."""
+
+
+class NoSuchScan(InputError):
+    """The campaign has no scan of this name."""

@@ -1,0 +1,1 @@
+"""Drivers. They speak to a `Board`, which is a Raspberry Pi or the emulator."""

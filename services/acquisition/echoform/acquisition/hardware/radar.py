@@ -1,0 +1,142 @@
+"""Stepped-frequency sweeps: the DAC tunes a module, and the ADC reads its mixer."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from echoform.contracts import Array
+
+from ..errors import RigError
+from ..rig_file import Module, RigFile
+from .ads1256 import FULL_SCALE, Ads1256
+from .board import Board
+from .dac8532 import TuningOutput
+
+_MONITOR_STEPS = 8
+_MONITOR_TOLERANCE = 0.025, 0.02  # the DAC's zero error in volts; its gain error and the ADC reference's, as a share
+
+
+@dataclass(frozen=True)
+class Reading:
+    signal: Array
+    """(sweep,) in volts about the IF's resting level: float32, or complex64 for I + jQ."""
+    clipped: int
+    """Conversions that reached the limit of the IF output or the ADC."""
+    retakes: int
+    """Conversions that were made again because their read came late."""
+
+
+class Radar:
+    def __init__(self, board: Board, settings: RigFile, checkpoint: Callable[[], None]) -> None:
+        """`checkpoint` is called before each point, and raises to stop the sweep."""
+        self._board, self._settings, self._checkpoint = board, settings, checkpoint
+        self.adc = Ads1256(board, settings.converter)
+        self._outputs = {module.dac: TuningOutput(board, settings.converter, module) for module in settings.modules}
+        self._transmitting: Module | None = None
+        self._sweep_codes: list[int] = []
+        self._flown_back = 0.0
+        self._started = False
+        self.at_rest = {module.enable.pin: module.enable.level(False) for module in settings.modules if module.enable}
+        """The level of each enable pin while its module is off."""
+
+    def start(self) -> None:
+        """Bring up the ADC and verify the tuning voltages, with the modules off."""
+        self.park()
+        self.adc.start()
+        for module in self._settings.modules:
+            self.verify_tuning(module)
+        self._started = True
+
+    def verify_tuning(self, module: Module) -> None:
+        """Step the voltage and read it back. A wrong VREF jumper would otherwise transmit out of band."""
+        if module.monitor is None:
+            return
+        if module.tuning:
+            asked = module.volts_for(np.linspace(*self._settings.sweep.frequencies()[[0, -1]], _MONITOR_STEPS))
+        else:
+            asked = np.full(_MONITOR_STEPS, module.parking_volts)
+        output = self._outputs[module.dac]
+        found = self._convert(output, output.codes(asked), module.monitor) * self.adc.volts_per_code
+        output.set_volts(module.parking_volts)
+        worst = np.argmax(np.abs(found - asked))
+        if abs(found[worst] - asked[worst]) > _MONITOR_TOLERANCE[0] + _MONITOR_TOLERANCE[1] * asked[worst]:
+            reference = self._settings.converter.dac_reference * found[worst] / asked[worst]
+            raise RigError(
+                f"{module.name}'s tuning voltage reads {found[worst]:.3f} V when set to {asked[worst]:.3f} V, as if "
+                f"dac_reference were {reference:.1f} V. Check the VREF jumper, and the wire from DAC output "
+                f"{module.dac} to ADC input {module.monitor}"
+            )
+
+    def sweep(self, pol: str, averages: int = 1) -> Reading:
+        """The mean of some sweeps. I and Q are swept in turn, since the scene stands still."""
+        module = self._settings.module_for(pol)
+        if module is not self._transmitting:
+            self._switch_on(module)
+        retakes, clipped = self.adc.retakes, 0
+        total = np.zeros((len(module.channels), len(self._sweep_codes)))
+        for _ in range(averages):
+            for row, channel in enumerate(module.channels):
+                codes = self._sweep_channel(module, channel)
+                volts = codes * self.adc.volts_per_code
+                beyond = (volts <= module.clips[0]) | (volts >= module.clips[1]) | (np.abs(codes) >= FULL_SCALE)
+                if beyond.all():
+                    raise RigError(
+                        f"ADC input {channel} stays at {volts.mean():.2f} V, the limit of its range. "
+                        f"Check {module.name}'s supply, enable pin and IF wire"
+                    )
+                clipped += int(beyond.sum())
+                total[row] += volts
+        mean = total / averages - module.offset
+        signal = mean[0].astype(np.float32) if module.q is None else (mean[0] + 1j * mean[1]).astype(np.complex64)
+        return Reading(signal, clipped, self.adc.retakes - retakes)
+
+    def switch_off(self) -> None:
+        self._transmitting, self._started = None, False
+        if self.at_rest:
+            self._board.set_together(self.at_rest)
+
+    def park(self) -> None:
+        """Switch the modules off, and tune them into the ISM band: the DAC keeps its voltage after we exit."""
+        self.switch_off()
+        self.adc.deselect()
+        for module in self._settings.modules:
+            self._outputs[module.dac].set_volts(module.parking_volts)
+
+    def _switch_on(self, module: Module) -> None:
+        output = self._outputs[module.dac]
+        self._sweep_codes = output.codes(module.volts_for(self._settings.sweep.frequencies()))
+        if not self._started:
+            self.start()
+        self.switch_off()
+        self._started = True
+        output.write(self._sweep_codes[0])
+        self._board.wait(self._settings.sweep.settle)
+        self._transmitting, self._flown_back = module, self._board.now()
+        if module.enable:
+            self._board.set(module.enable.pin, module.enable.level(True))
+
+    def _sweep_channel(self, module: Module, channel: int) -> NDArray[np.int64]:
+        board, output = self._board, self._outputs[module.dac]
+        board.wait(max(0.0, self._flown_back + self._settings.sweep.flyback - board.now()))
+        codes = self._convert(output, self._sweep_codes, channel)
+        output.write(self._sweep_codes[0])  # now, so that the pause passes while the carriage moves
+        self._flown_back = board.now()
+        # The chip's own noise is tens of codes, so a live input never repeats itself.
+        if codes.min() == codes.max():
+            raise RigError(
+                f"ADC input {channel} gave {codes[0] * self.adc.volts_per_code:.6f} V at every point of a sweep, with "
+                "no noise: the ADC is dead, or the input is beyond its range"
+            )
+        return codes
+
+    def _convert(self, output: TuningOutput, dac_codes: list[int], channel: int) -> NDArray[np.int64]:
+        settle = self._settings.sweep.settle
+
+        def tune(point: int) -> None:
+            self._checkpoint()
+            output.write(dac_codes[point])
+            self._board.wait(settle)
+
+        return np.array(self.adc.convert(channel, len(dac_codes), tune), dtype=np.int64)

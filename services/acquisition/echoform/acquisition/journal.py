@@ -1,0 +1,71 @@
+"""The positions of an unfinished scan, each on disk before the carriage moves on.
+
+A journal is one line of JSON, then records of equal length that each end in their CRC-32.
+"""
+
+import json
+import os
+import struct
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from .durable import replace_file
+from .errors import RigError
+from .hardware.radar import Reading
+
+_HEAD, _CHECKSUM = struct.Struct("<4I"), struct.Struct("<I")
+
+
+@dataclass(frozen=True)
+class Entry:
+    pol: int
+    position: int
+    """Indices into the scan's plan."""
+    reading: Reading
+
+
+class Journal:
+    def __init__(self, path: Path) -> None:
+        """Open one that exists. A torn or damaged record is left out, and so is measured again."""
+        self.path = path
+        first_line, _, records = path.read_bytes().partition(b"\n")
+        try:
+            head = json.loads(first_line)
+            self.header: dict[str, Any] = head["header"]
+            self._dtype = np.dtype(head["dtype"])
+            self._size = _HEAD.size + head["points"] * self._dtype.itemsize + _CHECKSUM.size
+        except (ValueError, KeyError, TypeError):
+            raise RigError(f"the journal {path} is damaged. Move it out of the campaign") from None
+        whole = len(records) - len(records) % self._size
+        self._end = len(first_line) + 1 + whole
+        decoded = (self._decode(records[start : start + self._size]) for start in range(0, whole, self._size))
+        self.entries = [entry for entry in decoded if entry]
+
+    @classmethod
+    def create(cls, path: Path, header: dict[str, Any], points: int, is_complex: bool) -> Self:
+        head = {"header": header, "points": points, "dtype": "<c8" if is_complex else "<f4"}
+        replace_file(path, json.dumps(head).encode() + b"\n")
+        return cls(path)
+
+    def append(self, entry: Entry) -> None:
+        reading = entry.reading
+        body = _HEAD.pack(entry.pol, entry.position, reading.clipped, reading.retakes)
+        body += reading.signal.astype(self._dtype).tobytes()
+        with self.path.open("r+b") as file:
+            file.seek(self._end)  # over a torn record, if there is one
+            file.write(body + _CHECKSUM.pack(zlib.crc32(body)))
+            file.flush()
+            os.fsync(file.fileno())
+        self._end += self._size
+        self.entries.append(entry)
+
+    def _decode(self, record: bytes) -> Entry | None:
+        body = record[: -_CHECKSUM.size]
+        if _CHECKSUM.pack(zlib.crc32(body)) != record[-_CHECKSUM.size :]:
+            return None
+        pol, position, clipped, retakes = _HEAD.unpack_from(body)
+        return Entry(pol, position, Reading(np.frombuffer(body, self._dtype, offset=_HEAD.size), clipped, retakes))

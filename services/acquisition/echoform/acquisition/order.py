@@ -1,0 +1,139 @@
+"""What to scan, and under which name."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from typing import Annotated, Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from echoform.contracts import InputError, Parameters
+from echoform.contracts.units import Metres
+
+from .rig_file import MAX_AVERAGES, MAX_POSITIONS, Polarizations, RigFile
+
+BACKGROUND = ("background",)
+"""The labels of a scan of the empty scene."""
+MAX_TAKE = 9999
+MAX_VALUES = 2**24
+"""In one scan: polarizations x points x positions. It is held in memory while it is taken."""
+_SCENE = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
+
+
+def check_scene(scene: str) -> str:
+    if not _SCENE.fullmatch(scene):
+        raise InputError(
+            f"{scene[:80]!r} cannot name a scene: start with a letter or digit, "
+            "and use up to 64 of A-Z, a-z, 0-9, '-' and '_'"
+        )
+    return scene
+
+
+@dataclass(frozen=True, order=True)
+class ScanName:
+    scene: str
+    take: int = 1
+
+    def __post_init__(self) -> None:
+        check_scene(self.scene)
+        if not 1 <= self.take <= MAX_TAKE:
+            raise InputError(f"takes count from 1 to {MAX_TAKE}, found {self.take}")
+
+    def __str__(self) -> str:
+        return f"{self.scene}.{self.take}"
+
+
+def split_labels(value: Any) -> Any:
+    """Labels typed on one line, one for each slot: `metal | glass`. Commas and semicolons part them too."""
+    if isinstance(value, list | tuple) and all(isinstance(label, str) for label in value):
+        value = "|".join(value)
+    if not isinstance(value, str):
+        return value
+    labels = tuple(" ".join(label.split()) for label in re.split(r"[|,;]", unicodedata.normalize("NFC", value)))
+    if tuple(label.casefold() for label in labels) == BACKGROUND:
+        return BACKGROUND
+    return labels if any(labels) else ()
+
+
+def _one_line(text: str) -> str:
+    line = " ".join(text.split())
+    if not line.isprintable():
+        raise ValueError("it holds a control character")
+    return line
+
+
+Label = Annotated[str, Field(max_length=100), AfterValidator(_one_line)]
+Labels = Annotated[
+    tuple[Label, ...], Field(max_length=100), BeforeValidator(split_labels, json_schema_input_type=list[str] | str)
+]
+
+
+class Order(Parameters):
+    """One scan. What is left out comes from the rig file."""
+
+    labels: Labels = ()
+    """One for each object, in their order along the rail. `background` marks a scan of the empty scene."""
+    note: Annotated[str, Field(max_length=1000), AfterValidator(_one_line)] = ""
+    start: Metres | None = Field(None, ge=0)
+    """The first position."""
+    step: Metres | None = Field(None, gt=0)
+    """Between positions."""
+    positions: int | None = Field(None, ge=1, le=MAX_POSITIONS)
+    averages: int | None = Field(None, ge=1, le=MAX_AVERAGES)
+    """Sweeps at each position."""
+    pol: Polarizations | None = None
+    """HH, VV or both. By default all that the rig can measure."""
+    feedback: bool = False
+    """Scan a few positions first, and the rest only for objects that the coarse model is unsure of."""
+
+    def filled_in(self, settings: RigFile) -> "Plan":
+        """The order with every blank filled. One that this rig cannot carry out is refused."""
+        given = {name: value for name in Order.model_fields if (value := getattr(self, name)) is not None}
+        plan = Plan.model_validate({**settings.scan.model_dump(), "pol": settings.polarizations, **given})
+        return plan.checked(settings)
+
+    def difference_from(self, plan: "Plan", labels_now: tuple[str, ...]) -> str | None:
+        """Why a scan taken to `plan` is not the one ordered. Blanks match anything, so new defaults change nothing."""
+        if self.labels and self.labels not in (plan.labels, labels_now):
+            return f"its labels are '{' | '.join(labels_now)}', not '{' | '.join(self.labels)}'"
+        for name in ("start", "step", "positions", "averages", "pol", "feedback"):
+            asked, taken = getattr(self, name), getattr(plan, name)
+            if asked is not None and (sorted(asked) != sorted(taken) if name == "pol" else asked != taken):
+                return f"its '{name}' is {taken}, not {asked}"
+        return None
+
+
+class Plan(Parameters):
+    """An order with no blanks."""
+
+    labels: tuple[str, ...]
+    note: str
+    start: float
+    step: float
+    positions: int
+    averages: int
+    pol: Annotated[tuple[str, ...], AfterValidator(lambda names: tuple(sorted(names)))]
+    feedback: bool
+
+    def offsets(self) -> NDArray[np.float64]:
+        """(position,) in metres from the first."""
+        return np.arange(self.positions, dtype=np.float64) * self.step
+
+    def checked(self, settings: RigFile) -> Self:
+        for pol in self.pol:
+            settings.module_for(pol).volts_for(settings.sweep.frequencies())
+        rail, end = settings.rail, self.start + self.offsets()[-1]
+        if end > rail.reach + 1e-9:
+            raise InputError(
+                f"{self.positions} positions {self.step:g} m apart end at {end:g} m, "
+                f"but the rail reaches only {rail.reach:g} m (its travel less its backlash)"
+            )
+        if self.step * rail.steps_per_mm * 1000 < 1 - 1e-9:
+            raise InputError(f"a step of {self.step:g} m is less than one step of the motor")
+        if (values := len(self.pol) * settings.sweep.points * self.positions) > MAX_VALUES:
+            raise InputError(f"the scan would hold {values:,} values; the limit is {MAX_VALUES:,}")
+        if len(self.labels) > self.positions:
+            raise InputError(f"{len(self.labels)} labels do not fit in {self.positions} positions")
+        return self

@@ -1,0 +1,218 @@
+"""Stop-and-go scans: into a journal position by position, and from there into the campaign."""
+
+import contextlib
+import hashlib
+import shutil
+from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime
+from typing import Any, Self
+
+import numpy as np
+
+from echoform.contracts import Array, Data, InputError
+
+from .campaign import Campaign
+from .classify import Classification, Recogniser
+from .errors import NameTaken, NoSuchScan, RigError
+from .journal import Entry, Journal
+from .order import BACKGROUND, Order, Plan, ScanName
+from .reading import label_columns
+from .record import UNKNOWN, Record, Verdict
+from .rig import Rig
+from .rig_file import RigFile
+
+MOST_SLIP = 0.0005  # m: a twenty-fifth of a wavelength
+_SPARE_BYTES = 2**20
+
+
+class Scan:
+    """One scan on its way. `begin` or `resume` refuses it or makes it ready; `run` takes it."""
+
+    def __init__(
+        self, rig: Rig, campaign: Campaign, name: ScanName, journal: Journal, recogniser: Recogniser | None
+    ) -> None:
+        self._rig, self._campaign, self.name, self.journal = rig, campaign, name, journal
+        self.plan = Plan.model_validate(journal.header["plan"]).checked(rig.settings)
+        self.time: str = journal.header["time"]
+        self._warnings: list[str] = []
+        self._classification: Classification | None = None
+        if self.plan.feedback and (recogniser is None or recogniser.coarse is None or self.plan.labels == BACKGROUND):
+            raise InputError("a feedback scan needs --model and --coarse-model, and cannot be a background scan")
+        if recogniser and self.plan.labels != BACKGROUND:
+            try:
+                self._classification = self._prepare(recogniser)
+            except InputError as error:
+                if self.plan.feedback:
+                    raise
+                self._warnings.append(f"Not classified: {error}.")
+
+    @classmethod
+    def begin(
+        cls, rig: Rig, campaign: Campaign, name: ScanName, order: Order, recogniser: Recogniser | None = None
+    ) -> Self:
+        plan, settings, path = order.filled_in(rig.settings), rig.settings, campaign.journal_path(name)
+        campaign.tidy()
+        if name.take in campaign.takes_of(name.scene) and (not path.exists() or Journal(path).entries):
+            state = "unfinished: resume it, or take it again" if path.exists() else "in the campaign: take it again"
+            raise NameTaken(f"'{name}' is {state} as a new take")
+        if name in campaign.sheet().rows:
+            raise NameTaken(f"'{name}' already has a row in {campaign.sheet_path}: take it again as a new take")
+        is_complex = settings.modules[0].q is not None
+        # The journal and the dataset are both on disk for a moment.
+        needed = 2 * len(plan.pol) * plan.positions * settings.sweep.points * (8 if is_complex else 4) + _SPARE_BYTES
+        if (free := shutil.disk_usage(campaign.folder).free) < needed:
+            raise RigError(f"the disk is full: the scan needs {needed / 1e6:.1f} MB, and {free / 1e6:.1f} MB are free")
+        time = datetime.now().astimezone().isoformat(timespec="seconds")
+        header = {"plan": plan.model_dump(mode="json"), "time": time, "rig": _what_shapes_data(settings)}
+        with _naming_disk_trouble(campaign):
+            journal = Journal.create(path, header, settings.sweep.points, is_complex)
+        try:
+            return cls(rig, campaign, name, journal, recogniser)
+        except InputError:
+            path.unlink()
+            raise
+
+    @classmethod
+    def resume(cls, rig: Rig, campaign: Campaign, name: ScanName, recogniser: Recogniser | None = None) -> Self:
+        """Go on with an unfinished scan, whose objects must not have moved."""
+        campaign.tidy()
+        if name not in campaign.unfinished():
+            raise NoSuchScan(f"the campaign has no unfinished scan '{name}'")
+        journal = Journal(campaign.journal_path(name))
+        for setting, value in _what_shapes_data(rig.settings).items():
+            if journal.header["rig"].get(setting) != value:
+                raise InputError(f"the rig's {setting} changed since '{name}' began. Put it back, or take it again")
+        rig.forget()
+        return cls(rig, campaign, name, journal, recogniser)
+
+    def run(self, on_sweep: Callable[[], None] = lambda: None) -> Record:
+        """Measure what is missing, and store the scan. However it ends, the rig is parked."""
+        rig = self._rig
+        try:
+            rig.hands.arrange(self.name.scene, empty=self.plan.labels == BACKGROUND)
+            rig.radar.start()
+            rig.find_home()
+            verdicts = self._measure_and_classify(on_sweep)
+            rig.radar.park()
+            slip = rig.carriage.go_home()
+        except BaseException:
+            rig.forget()
+            if not self.journal.entries:
+                self.journal.path.unlink()
+            raise
+        finally:
+            rig.park()
+        with _naming_disk_trouble(self._campaign):
+            return self._store(verdicts, slip)
+
+    def _measure_and_classify(self, on_sweep: Callable[[], None]) -> list[Verdict]:
+        job = self._classification
+        if job is None or job.recogniser.coarse is None or not self.plan.feedback:
+            self._measure(range(self.plan.positions), on_sweep)
+            return job.verdicts(job.recogniser.full, self._signal(), job.pieces) if job else []
+        self._measure(job.coarse_pieces.ravel().tolist(), on_sweep)
+        verdicts = job.verdicts(job.recogniser.coarse, self._signal(), job.coarse_pieces)
+        if unsure := [piece for piece, verdict in enumerate(verdicts) if verdict.label == UNKNOWN]:
+            self._measure(job.pieces[unsure].ravel().tolist(), on_sweep)
+            final = job.verdicts(job.recogniser.full, self._signal(), job.pieces[unsure])
+            for piece, verdict in zip(unsure, final, strict=True):
+                verdicts[piece] = verdict
+        return verdicts
+
+    def _measure(self, positions: Iterable[int], on_sweep: Callable[[], None]) -> None:
+        rig, plan, positions = self._rig, self.plan, sorted(positions)
+        visits = [(pol, position) for position in positions for pol in range(len(plan.pol))]
+        if len(rig.settings.modules) == 1:  # turned by hand: one pass for each polarization, the present one first
+            visits.sort(key=lambda visit: (plan.pol[visit[0]] != rig.turned_to, visit))
+        done = {(entry.pol, entry.position) for entry in self.journal.entries}
+        for pol, position in (visit for visit in visits if visit not in done):
+            rig.polarize(plan.pol[pol])
+            rig.carriage.move_to(plan.start + position * plan.step)
+            reading = rig.radar.sweep(plan.pol[pol], plan.averages)
+            with _naming_disk_trouble(self._campaign):
+                self.journal.append(Entry(pol, position, reading))
+            on_sweep()
+
+    def _signal(self) -> Array:
+        """(pol, sweep, position), with zeros where nothing was measured."""
+        first = self.journal.entries[0].reading.signal
+        signal = np.zeros((len(self.plan.pol), len(first), self.plan.positions), first.dtype)
+        for entry in self.journal.entries:
+            signal[entry.pol, :, entry.position] = entry.reading.signal
+        return signal
+
+    def _prepare(self, recogniser: Recogniser) -> Classification:
+        for model in recogniser.models:
+            model.pol_rows(self.plan.pol)
+        needs_background = any(model.background == "measured" for model in recogniser.models)
+        pieces = recogniser.pieces(self.plan)
+        return Classification(recogniser, self.plan, pieces, self._background() if needs_background else None)
+
+    def _background(self) -> Array:
+        def geometry(plan: Plan) -> tuple[object, ...]:
+            return plan.start, plan.step, plan.positions, plan.pol
+
+        campaign, names = self._campaign, self._campaign.backgrounds(self.time[:10])
+        alike = [
+            campaign.open(name).read() for name in names if geometry(campaign.record(name).plan) == geometry(self.plan)
+        ]
+        swept = self._rig.settings.sweep.frequencies()
+        signals = [scan["signal"][0] for scan in alike if np.array_equal(scan["frequency"], swept)]
+        if not signals:
+            raise InputError("the model needs today's background scan, with the same sweep and positions")
+        return np.asarray(np.mean(signals, axis=0))
+
+    def _store(self, verdicts: list[Verdict], slip: float) -> Record:
+        plan, settings, entries = self.plan, self._rig.settings, self.journal.entries
+        clipped = [entry.reading.clipped for entry in entries if entry.reading.clipped]
+        warnings = list(self._warnings)
+        if clipped:
+            warnings.append(f"{sum(clipped)} samples were clipped, in {len(clipped)} of {len(entries)} sweeps.")
+        if abs(slip) > MOST_SLIP:
+            warnings.append(f"The carriage came home {abs(slip) * 1000:.1f} mm off its count: the motor lost steps.")
+        record = Record(plan=plan, time=self.time, sweeps=len(entries), warnings=warnings, verdicts=verdicts)
+        visited = sorted({entry.position for entry in entries})
+        signal = np.ascontiguousarray(self._signal()[None, ..., visited])
+        facts = {
+            "id": str(self.name),
+            "group": self.name.scene,
+            "take": self.name.take,
+            "time": record.time,
+            "day": record.day,
+            "digest": hashlib.sha256(signal.data).hexdigest()[:16],
+            "rail_start": plan.start + visited[0] * plan.step,
+            "clipped": sum(clipped),
+            "retakes": sum(entry.reading.retakes for entry in entries),
+            "slip": slip,
+            "emulated": settings.emulator is not None,
+        }
+        arrays = {
+            "signal": signal,
+            "pol": np.array(plan.pol),
+            "frequency": settings.sweep.frequencies(),
+            "position": (np.array(visited) - visited[0]) * plan.step,
+        }
+        columns = {name: np.array([value]) for name, value in facts.items()} | label_columns({self.name: plan.labels})
+        data = Data("scans", arrays, columns, {"range_offset": settings.sweep.range_offset})
+        self._campaign.store(self.name, data, record, settings.model_dump(mode="json"))
+        return record
+
+
+def _what_shapes_data(settings: RigFile) -> dict[str, Any]:
+    """The settings that both halves of a resumed scan must share. Pins, speeds and rates may be mended in between."""
+    values = settings.model_dump(mode="json")
+    return {
+        "sweep": [values["sweep"][name] for name in ("center", "bandwidth", "points")],
+        "modules section": [[m["pol"], m["tuning"], m["offset"], m["q"] is None] for m in values["modules"]],
+        "reference voltage": [values["converter"][name] for name in ("dac_reference", "adc_reference")],
+        "rail": [values["rail"][name] for name in ("steps_per_mm", "backlash", "reverse")],
+        "being emulated or real": settings.emulator is not None,
+    }
+
+
+@contextlib.contextmanager
+def _naming_disk_trouble(campaign: Campaign) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise RigError(f"cannot write to {campaign.folder}: {error.strerror}") from None

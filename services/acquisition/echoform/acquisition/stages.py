@@ -1,0 +1,64 @@
+"""Pipeline stages that give measured scans. Both work in `plan`, where the files, token and tunnel are."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, ClassVar
+
+from pydantic import AfterValidator, Field
+
+from echoform.contracts import Data, InputPath, Job, Stage
+from echoform.contracts.units import Metres
+
+from .campaign import Campaign
+from .order import MAX_TAKE, Order, ScanName, check_scene
+from .reading import checked_sheet, read_campaign
+from .service.access import DEFAULT_PORT, find_token
+from .service.client import acquire
+
+
+class _GivesScans(Stage):
+    gives: ClassVar[tuple[str, ...]] = ("scans",)
+
+    def run(self, job: Job, task: Data) -> Sequence[Data]:
+        return [task]
+
+
+class ReadCampaign(_GivesScans):
+    """Read the scans of a campaign, with the labels and choices in its scenes.csv."""
+
+    path: InputPath
+    """The campaign's folder."""
+    range_offset: Metres | None = None
+    """The radar's internal delay, in place of the one that the rig file stated."""
+
+    def files(self) -> list[Path]:
+        campaign = Campaign(self.path)
+        return [path for path in (campaign.sheet_path, campaign.scans_folder) if path.exists()]
+
+    def preflight(self) -> None:
+        checked_sheet(Campaign(self.path))
+
+    def plan(self, job: Job) -> Sequence[Data]:
+        return [read_campaign(self.path, self.range_offset)]
+
+
+class Acquire(_GivesScans, Order):
+    """Order a scan from `acquisition serve`. A name is measured once: later runs get the same scan."""
+
+    requires: ClassVar[tuple[str, ...]] = ("httpx",)
+    extra: ClassVar[str] = "serve"
+
+    name: Annotated[str, Field(coerce_numbers_to_str=True), AfterValidator(check_scene)]
+    """The scene."""
+    take: int = Field(1, ge=1, le=MAX_TAKE)
+    """Raise it to measure the scene again."""
+    service: str = Field(f"http://127.0.0.1:{DEFAULT_PORT}", pattern=r"^https?://[\w.\[\]:-]+(/[\w./-]*)?$")
+    """Its address. The token comes from the variable ECHOFORM_TOKEN, or else from ~/.config/echoform/token."""
+    resume: bool = False
+    """Go on with this scan if it was interrupted. Its objects must not have moved."""
+
+    def preflight(self) -> None:
+        find_token()
+
+    def plan(self, job: Job) -> Sequence[Data]:
+        return [acquire(self.service, ScanName(self.name, self.take), self, self.resume)]
