@@ -28,6 +28,16 @@ class Echoes(Schema):
         "method": ArraySpec(
             axes=("sample",), dtypes=(TEXT,), optional=True, description="The method that solved the sample."
         ),
+        "rays_per_wavelength": ArraySpec(
+            axes=("sample",), dtypes=("float32",), optional=True, description="The grid's density; 0 for exact tubes."
+        ),
+        "span": ArraySpec(
+            axes=("sample", "edge"),
+            dtypes=("float64",),
+            units="m",
+            optional=True,
+            description="The range of the target's nearest and farthest point at this aspect.",
+        ),
         "target": names("target", "The targets that `preview` shows.", optional=True),
         "preview": ArraySpec(
             axes=("target", "row", "column", "rgb"),
@@ -37,6 +47,13 @@ class Echoes(Schema):
         ),
         "size": ArraySpec(
             axes=("target", "xyz"), dtypes=("float64",), units="m", optional=True, description="Each target's extent."
+        ),
+        "center": ArraySpec(
+            axes=("target", "xyz"),
+            dtypes=("float64",),
+            units="m",
+            optional=True,
+            description="The middle of each target's bounding box.",
         ),
         "triangles": ArraySpec(
             axes=("target",), dtypes=("int64",), optional=True, description="Each target's facet count."

@@ -1,5 +1,7 @@
 """What the radar looks at, as triangles (n, 3, 3) in metres: built-in vessels, canonical shapes and mesh files."""
 
+from . import shapes
+from .meshes import read_mesh
 from .vessels import VESSELS, builtin
 
-__all__ = ["VESSELS", "builtin"]
+__all__ = ["VESSELS", "builtin", "read_mesh", "shapes"]

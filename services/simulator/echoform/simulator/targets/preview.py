@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from .extent import toward_radar
 from .solids import Triangles, area_vectors
 
 _OVERSAMPLING = 2
@@ -18,9 +19,7 @@ def render(
     triangles: Triangles, theta: float = 68.0, phi: float = -52.0, width: int = 640, height: int = 360
 ) -> NDArray[np.uint8]:
     """(height, width, 3) RGB: the target as a radar at this aspect (degrees) sees it, with z up and creases drawn."""
-    t, p = np.radians([theta, phi])
-    right = np.array([-np.sin(p), np.cos(p), 0])
-    toward = np.array([np.sin(t) * np.cos(p), np.sin(t) * np.sin(p), np.cos(t)])
+    toward, right = toward_radar(np.array([theta, 90.0]), np.array([phi, phi + 90.0]))
     shape = (height * _OVERSAMPLING, width * _OVERSAMPLING)
     corners = _fit(triangles.reshape(-1, 3) @ np.stack([right, np.cross(right, toward), -toward], axis=1), shape)
 

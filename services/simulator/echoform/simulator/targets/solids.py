@@ -17,6 +17,12 @@ def moved(part: Triangles, x: float = 0.0, y: float = 0.0, z: float = 0.0) -> Tr
     return part + np.array([x, y, z])
 
 
+def rotation(roll: float = 0.0, pitch: float = 0.0) -> NDArray[np.float64]:
+    """(3, 3): a right-handed roll about x, then a pitch about y, in degrees. Positive: port up, and bow down."""
+    (cr, cp), (sr, sp) = np.cos(np.radians([roll, pitch])), np.sin(np.radians([roll, pitch]))
+    return np.array([[cp, sp * sr, sp * cr], [0, cr, -sr], [-sp, cp * sr, cp * cr]])
+
+
 def both_sides(*parts: Triangles) -> Triangles:
     """The parts and their mirror images in y = 0."""
     port = join(*parts)

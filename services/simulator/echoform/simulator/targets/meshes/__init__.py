@@ -1,0 +1,155 @@
+"""Mesh files as triangles. What a format states is believed, what the user gives wins, and nothing is guessed."""
+
+import contextlib
+import functools
+import logging
+import math
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from echoform.contracts.errors import InputError, suggest
+from echoform.contracts.units import METRES_PER
+
+from ..solids import Triangles, area_vectors
+from .collada import read_collada
+from .gltf import buffer_files, read_gltf
+from .plain import read_obj, read_ply, read_stl
+from .stored import StoredMesh
+
+Axis = Literal["x", "y", "z", "+x", "+y", "+z", "-x", "-y", "-z"]
+MAX_BYTES = 512 * 2**20
+
+_READERS = {
+    ".stl": read_stl,
+    ".obj": read_obj,
+    ".ply": read_ply,
+    ".gltf": read_gltf,
+    ".glb": read_gltf,
+    ".dae": read_collada,
+}
+
+
+def read_mesh(
+    path: str | os.PathLike[str],
+    *,
+    units: str | None = None,
+    length: float | None = None,
+    up: Axis | None = None,
+    forward: Axis | None = None,
+) -> Triangles:
+    """A file's triangles (n, 3, 3) in metres, turned about the file's origin so that `up` is +z and `forward` is +x.
+
+    `units` names the file's unit. Or `length`, in metres, becomes the extent along `forward`, or without `forward` the
+    longer horizontal extent. STL, OBJ and PLY need one of the two.
+    """
+    path = Path(path).expanduser()
+    with _naming(path):
+        check_placement(units, length, up, forward)
+    stored = read_stored(path)
+    with _naming(path):
+        triangles = stored.triangles @ _rotation(stored, up, forward).T
+        along, across, _ = np.ptp(triangles, axis=(0, 1))
+        if length is not None:
+            extent = along if forward else max(along, across)
+            if extent == 0:
+                raise InputError(f"it is flat along forward: {forward}, so length cannot scale it. Give units instead.")
+            scale = length / extent
+        elif units is not None:
+            scale = METRES_PER[units]
+        elif stored.metres is not None:
+            scale = stored.metres
+        else:
+            raise InputError(
+                f"the file states no units, and measures {size_text(stored.triangles)}. "
+                f"Give units ({', '.join(METRES_PER)}) or a length, such as 'length: 130 m'."
+            )
+    triangles *= scale
+    if forward is None and across > 1.5 * along:
+        _warn_once(
+            f"{path.name} is wider than it is long ({size_text(triangles)} m), so phi = 0 sees its broad side. "
+            "Give forward: to say where its front is."
+        )
+    return triangles
+
+
+def check_placement(units: str | None, length: float | None, up: Axis | None, forward: Axis | None) -> None:
+    """What can be refused without opening the file."""
+    if units is not None and length is not None:
+        raise InputError("give units or length, not both")
+    if units is not None and units not in METRES_PER:
+        raise InputError(f"unknown units '{units}'. Choose from: {', '.join(METRES_PER)}.")
+    if length is not None and not 0 < length < math.inf:
+        raise InputError(f"length must be above 0 m and finite, found {length}")
+    for axis in (up, forward):
+        if axis is not None and axis not in get_args(Axis):
+            raise InputError(f"unknown axis '{axis}'. {suggest(axis, get_args(Axis))}")
+    if up and forward and up[-1] == forward[-1]:
+        raise InputError(f"up: {up} and forward: {forward} lie on one axis")
+
+
+def read_stored(path: Path) -> StoredMesh:
+    """The triangles in the file's own units and axes, scene transforms applied, and what the file says of them."""
+    with _naming(path), np.errstate(all="ignore"):
+        suffix = path.suffix.lower()
+        if suffix not in _READERS:
+            raise InputError(f"expected a mesh file ({', '.join(_READERS)}), found '{path.suffix or path.name}'")
+        size = sum(file.stat().st_size for file in mesh_files(path))
+        if not size:
+            raise InputError("the file is empty")
+        if size > MAX_BYTES:
+            raise InputError(f"it takes {size / 2**20:,.0f} MiB; the limit is {MAX_BYTES // 2**20} MiB")
+        if size < 1024 and path.read_bytes().startswith(b"version https://git-lfs"):
+            raise InputError("it is a Git LFS pointer, not the mesh: fetch that with 'git lfs pull'")
+        stored = _READERS[suffix](path)
+        if broken := np.count_nonzero(~np.isfinite(stored.triangles).all(axis=(1, 2))):
+            raise InputError(f"{broken:,} of its {len(stored.triangles):,} triangles have NaN or infinite corners")
+        if not area_vectors(stored.triangles).any():
+            raise InputError("it holds no triangle with an area: points and lines do not scatter")
+    return stored
+
+
+def mesh_files(path: Path) -> list[Path]:
+    """The file, and those beside it that hold its geometry. Textures and materials are never read."""
+    with _naming(path):
+        return [path, *(buffer_files(path) if path.suffix.lower() in (".gltf", ".glb") else ())]
+
+
+def size_text(triangles: Triangles) -> str:
+    return " x ".join(f"{extent:.4g}" for extent in np.ptp(triangles, axis=(0, 1)))
+
+
+def _rotation(stored: StoredMesh, up: str | None, forward: str | None) -> NDArray[np.float64]:
+    """Rows: the file's directions that become x, y and z. A stated front counts only under the stated up."""
+    up = up or stored.up or "z"
+    stated_forward = stored.forward if stored.up and up.lstrip("+") == stored.up else None
+    forward = forward or stated_forward or "x"
+    if up[-1] == forward[-1]:
+        raise InputError(f"up ({up}) and forward ({forward}) lie on one axis: give both")
+    x, z = (np.eye(3)["xyz".index(axis[-1])] * (-1 if axis[0] == "-" else 1) for axis in (forward, up))
+    return np.stack([x, np.cross(z, x), z])
+
+
+@functools.cache
+def _warn_once(message: str) -> None:
+    logging.getLogger(__name__).warning(message)
+
+
+@contextlib.contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    """Every failure as one InputError that names the file. The parsers raise all sorts on damaged bytes."""
+    try:
+        yield
+    except ImportError:
+        raise
+    except InputError as error:
+        raise InputError(f"{path}: {str(error).removeprefix(f'{path}: ')}") from None
+    except OSError as error:
+        raise InputError(f"{path}: cannot read {Path(error.filename or path).name} ({error.strerror})") from None
+    except Exception as error:
+        reason = f"{type(error).__name__}: {str(error)[:200]}"
+        raise InputError(f"{path}: it is damaged, or no {path.suffix[1:].upper()} file ({reason})") from error

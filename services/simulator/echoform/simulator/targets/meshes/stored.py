@@ -1,0 +1,24 @@
+"""What every format's reader returns."""
+
+from dataclasses import dataclass
+
+from echoform.contracts.errors import InputError
+
+from ..solids import Triangles
+
+MAX_TRIANGLES = 2_000_000
+
+
+@dataclass(frozen=True)
+class StoredMesh:
+    triangles: Triangles
+    """In the file's units and axes."""
+    metres: float | None = None
+    """The file's unit, where it states one. Likewise its axes."""
+    up: str | None = None
+    forward: str | None = None
+
+
+def check_count(triangles: int) -> None:
+    if triangles > MAX_TRIANGLES:
+        raise InputError(f"it has {triangles:,} triangles; the limit is {MAX_TRIANGLES:,}. Simplify it first.")

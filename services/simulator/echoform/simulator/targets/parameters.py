@@ -1,0 +1,147 @@
+"""A target as a pipeline file gives it: `{builtin: NAME, ...}` or `{mesh: FILE, ...}`."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, StringConstraints, ValidationInfo, model_validator
+
+from echoform.contracts import InputError, InputPath, Parameters
+from echoform.contracts.errors import suggest
+from echoform.contracts.units import Degrees, Metres
+
+from . import shapes
+from .meshes import Axis, check_placement, mesh_files, read_mesh
+from .solids import Triangles
+from .vessels import VESSELS, builtin
+
+Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1), Field(coerce_numbers_to_str=True)]
+Size = Annotated[Metres, Field(gt=0)]
+
+
+class BaseTarget(Parameters):
+    label: Name | None = None
+    """Its class, where several targets share one. By default, the target's own name."""
+
+    @abstractmethod
+    def triangles(self, wavelength: float) -> Triangles:
+        """(n, 3, 3) in metres. Curves are faceted for this wavelength."""
+
+    def files(self) -> list[Path]:
+        return []
+
+
+class Mesh(BaseTarget):
+    mesh: InputPath
+    """An STL, OBJ, PLY, glTF, GLB or DAE file."""
+    units: str | None = None
+    """The file's unit: m, km, dm, cm, mm, um, in or ft. glTF and DAE state their own."""
+    length: Size | None = None
+    """Scale it to this extent along `forward`; without `forward`, to this longer horizontal extent."""
+    up: Axis | None = None
+    """The file's axis that points up. By default the one that the format states, or else z."""
+    forward: Axis | None = None
+    """The file's axis that points to the bow. By default the one that the format states, or else x."""
+
+    @model_validator(mode="after")
+    def _can_be_placed(self) -> Self:
+        check_placement(self.units, self.length, self.up, self.forward)
+        return self
+
+    def triangles(self, wavelength: float) -> Triangles:
+        return read_mesh(self.mesh, units=self.units, length=self.length, up=self.up, forward=self.forward)
+
+    def files(self) -> list[Path]:
+        return mesh_files(self.mesh)
+
+
+class Vessel(BaseTarget):
+    builtin: str = Field(json_schema_extra={"enum": list(VESSELS)})
+    """A generic civil vessel."""
+
+    def triangles(self, wavelength: float) -> Triangles:
+        return builtin(self.builtin)
+
+
+class Plate(BaseTarget):
+    builtin: Literal["plate"]
+    width: Size
+    height: Size
+
+    def triangles(self, wavelength: float) -> Triangles:
+        return shapes.plate(self.width, self.height)
+
+
+class Dihedral(BaseTarget):
+    builtin: Literal["dihedral"]
+    width: Size
+    """Of each face, from the fold."""
+    height: Size
+    """Along the fold."""
+    roll: Degrees = 0.0
+    """Turns the fold from upright, about x."""
+
+    def triangles(self, wavelength: float) -> Triangles:
+        return shapes.dihedral(self.width, self.height, self.roll)
+
+
+class Trihedral(BaseTarget):
+    builtin: Literal["trihedral"]
+    edge: Size
+    """The length of each fold."""
+
+    def triangles(self, wavelength: float) -> Triangles:
+        return shapes.trihedral(self.edge)
+
+
+class Cylinder(BaseTarget):
+    builtin: Literal["cylinder"]
+    radius: Size
+    height: Size
+
+    def triangles(self, wavelength: float) -> Triangles:
+        return shapes.cylinder(self.radius, self.height, wavelength)
+
+
+class Sphere(BaseTarget):
+    builtin: Literal["sphere"]
+    radius: Size
+
+    def triangles(self, wavelength: float) -> Triangles:
+        return shapes.sphere(self.radius, wavelength)
+
+
+class Box(BaseTarget):
+    builtin: Literal["box"]
+    length: Size
+    width: Size
+    height: Size
+
+    def triangles(self, wavelength: float) -> Triangles:
+        return shapes.box(self.length, self.width, self.height)
+
+
+_BUILT_IN: Mapping[str, type[BaseTarget]] = dict.fromkeys(VESSELS, Vessel) | {
+    shape.__name__.lower(): shape for shape in (Plate, Dihedral, Trihedral, Cylinder, Sphere, Box)
+}
+
+
+def _choose(given: Any, info: ValidationInfo) -> Any:
+    """Only the one model that is meant sees the settings, so an error speaks of that model alone."""
+    if isinstance(given, BaseTarget):
+        return given
+    if not isinstance(given, Mapping):
+        raise InputError(f"expected {{builtin: NAME}} or {{mesh: FILE}}, found {given!r}")
+    if "mesh" in given and "builtin" in given:
+        raise InputError("give builtin or mesh, not both")
+    if "mesh" in given:
+        return Mesh.model_validate(given, context=info.context)
+    if "builtin" not in given:
+        raise InputError(f"expected {{builtin: NAME}} or {{mesh: FILE}}, found only: {', '.join(map(str, given))}")
+    if (name := str(given["builtin"])) not in _BUILT_IN:
+        raise InputError(f"unknown built-in target '{name}'. {suggest(name, _BUILT_IN)}")
+    return _BUILT_IN[name].model_validate(given)
+
+
+Target = Annotated[Vessel | Mesh | Plate | Dihedral | Trihedral | Cylinder | Sphere | Box, BeforeValidator(_choose)]

@@ -1,0 +1,302 @@
+import json
+import struct
+
+import numpy as np
+import pytest
+import trimesh
+
+from echoform.contracts import InputError
+from echoform.simulator.targets import meshes, read_mesh
+from echoform.simulator.targets.describe import describe_mesh
+from echoform.simulator.targets.meshes import mesh_files, stored
+
+# No two axes alike and no symmetry, so any wrong turn or mirroring shows.
+CORNERS = np.array([(1, 1, 1), (9, 1, 1), (1, 3, 1), (1, 1, 5)], dtype=float)
+FACES = np.array([(0, 2, 1), (0, 1, 3), (0, 3, 2), (1, 2, 3)])
+WEDGE = CORNERS[FACES]
+OBJ = "v 1 1 1\nv 9 1 1\nv 1 3 1\nv 1 1 5\nf 1 3 2\nf 1 2 4\nf 1 4 3\nf 2 3 4\n"
+# An outline of area 7 in the shape of a U: a fan from any corner covers the notch.
+NOTCHED = [(0, 0), (3, 0), (3, 3), (2, 3), (2, 1), (1, 1), (1, 3), (0, 3)]
+
+
+def export(path, file_type=None):
+    trimesh.Trimesh(CORNERS, FACES, process=False).export(path, file_type=file_type)
+    return path
+
+
+def save(path, content):
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return path
+
+
+def area(triangles):
+    return trimesh.triangles.area(triangles).sum()
+
+
+def ply(vertices, faces):
+    header = ["ply", "format ascii 1.0", f"element vertex {len(vertices)}", *(f"property float {a}" for a in "xyz")]
+    header += [f"element face {len(faces)}", "property list uchar int vertex_indices", "end_header"]
+    rows = [*vertices, *((len(face), *face) for face in faces)]
+    return "\n".join(header + [" ".join(map(str, row)) for row in rows]) + "\n"
+
+
+def dae(vertices, faces, asset="", transform="", url="#g"):
+    numbers = " ".join(map(str, np.ravel(vertices)))
+    return f"""<?xml version="1.0"?>
+<COLLADA xmlns="http://www.collada.org/2005/11/COLLADASchema" version="1.4.1"><asset>{asset}</asset>
+<library_materials><material id="paint"><instance_effect url="#lost"/></material></library_materials>
+<library_geometries><geometry id="g"><mesh>
+<source id="p"><float_array id="a" count="{3 * len(vertices)}">{numbers}</float_array><technique_common>
+<accessor source="#a" count="{len(vertices)}" stride="3"><param name="X" type="float"/><param name="Y" type="float"/>
+<param name="Z" type="float"/></accessor></technique_common></source>
+<vertices id="v"><input semantic="POSITION" source="#p"/></vertices>
+<polylist count="{len(faces)}"><input semantic="VERTEX" source="#v" offset="0"/>
+<vcount>{" ".join(str(len(face)) for face in faces)}</vcount>
+<p>{" ".join(str(index) for face in faces for index in face)}</p></polylist></mesh></geometry></library_geometries>
+<library_visual_scenes><visual_scene id="s"><node id="n">{transform}<instance_geometry url="{url}"/></node>
+</visual_scene></library_visual_scenes><scene><instance_visual_scene url="#s"/></scene></COLLADA>"""
+
+
+def gltf(folder, nodes=({"mesh": 0},), uri="wedge data.bin", **more):
+    save(folder / "wedge data.bin", WEDGE.astype("<f4").tobytes())
+    header = {
+        "asset": {"version": "2.0"},
+        "buffers": [{"uri": uri, "byteLength": 144}],
+        "bufferViews": [{"buffer": 0, "byteLength": 144}],
+        "accessors": [{"bufferView": 0, "componentType": 5126, "count": 12, "type": "VEC3"}],
+        "meshes": [{"primitives": [{"attributes": {"POSITION": 0}}]}],
+        "images": [{"uri": "absent.png"}],
+        "nodes": list(nodes),
+        "scenes": [{"nodes": [0]}],
+    }
+    return save(folder / "wedge.gltf", json.dumps(header | more))
+
+
+@pytest.mark.parametrize(
+    ("name", "file_type"),
+    [("a.stl", None), ("A.STL", "stl"), ("a.stl", "stl_ascii"), ("a.obj", None), ("a.Ply", "ply")],
+)
+def test_a_format_that_states_nothing_is_neither_turned_nor_moved(tmp_path, name, file_type):
+    path = export(tmp_path / name, file_type)
+    np.testing.assert_allclose(read_mesh(path, units="mm"), WEDGE / 1000)
+    with pytest.raises(InputError, match=r"states no units, and measures 8 x 2 x 4. Give units"):
+        read_mesh(path)
+
+
+def test_gltf_is_metres_with_y_up_and_z_forward(tmp_path):
+    for path in (export(tmp_path / "a.glb"), gltf(tmp_path)):
+        np.testing.assert_allclose(read_mesh(path), WEDGE[..., [2, 0, 1]])
+        np.testing.assert_allclose(read_mesh(path, up="y"), WEDGE[..., [2, 0, 1]])
+
+
+def test_what_the_user_gives_wins(tmp_path):
+    path = export(tmp_path / "a.glb")
+    np.testing.assert_allclose(read_mesh(path, up="z", units="ft"), WEDGE * 0.3048)
+    np.testing.assert_allclose(read_mesh(path, forward="-x"), WEDGE[..., [0, 2, 1]] * [-1, 1, 1])
+
+
+@pytest.mark.parametrize("up", ["x", "-x", "y", "-y", "+z", "-z"])
+def test_every_choice_of_axes_is_a_rotation(tmp_path, up):
+    path = save(tmp_path / "a.obj", OBJ)
+    for forward in {"x", "-x", "y", "-y", "z", "-z"} - {up[-1], f"-{up[-1]}"}:
+        turned = read_mesh(path, units="m", up=up, forward=forward)
+        np.testing.assert_allclose(np.linalg.det(turned), np.linalg.det(WEDGE), atol=1e-9)
+        for axis, given in ((0, forward), (2, up)):
+            sign = -1 if given[0] == "-" else 1
+            np.testing.assert_array_equal(turned[..., axis], sign * WEDGE[..., "xyz".index(given[-1])])
+
+
+def test_length_is_the_longer_horizontal_extent_unless_forward_is_given(tmp_path, caplog):
+    path = export(tmp_path / "broad.glb")
+    np.testing.assert_allclose(np.ptp(read_mesh(path, up="y", length=130), axis=(0, 1)), [65, 130, 32.5])
+    assert "broad.glb is wider than it is long" in caplog.text
+    np.testing.assert_allclose(np.ptp(read_mesh(path, forward="x", length=130), axis=(0, 1)), [130, 65, 32.5])
+    np.testing.assert_allclose(np.ptp(read_mesh(path, forward="z", length=130), axis=(0, 1)), [130, 260, 65])
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ({"units": "m", "length": 3}, "units or length, not both"),
+        ({"units": "furlong"}, "unknown units 'furlong'. Choose from: m, km"),
+        ({"length": 0}, "length must be above 0"),
+        ({"units": "m", "up": "w"}, "unknown axis 'w'"),
+        ({"units": "m", "up": "y", "forward": "-y"}, "lie on one axis"),
+        ({"units": "m", "up": "x"}, r"up \(x\) and forward \(x\) lie on one axis: give both"),
+    ],
+)
+def test_a_placement_that_makes_no_sense_is_refused(tmp_path, given, message):
+    with pytest.raises(InputError, match=message):
+        read_mesh(save(tmp_path / "a.obj", OBJ), **given)
+
+
+def test_gltf_nodes_place_each_instance(tmp_path):
+    quarter_turn = [0, 0, np.sqrt(0.5), np.sqrt(0.5)]
+    nodes = [
+        {"children": [1, 2], "scale": [2, 2, 2]},
+        {"mesh": 0, "translation": [100, 0, 0]},
+        {"mesh": 0, "rotation": quarter_turn},
+    ]
+    found = read_mesh(gltf(tmp_path, nodes), up="z", forward="x")
+    found = found[np.argsort(found[:, 0, 0] > 100, kind="stable")]
+    expected = np.concatenate([WEDGE[..., [1, 0, 2]] * [-1, 1, 1], WEDGE + np.array([100, 0, 0])])
+    np.testing.assert_allclose(found, 2 * expected, atol=1e-9)
+
+
+def test_gltf_buffers_are_side_files_and_textures_are_not(tmp_path):
+    path = gltf(tmp_path, uri="wedge%20data.bin")
+    assert mesh_files(path) == [path, tmp_path / "wedge data.bin"]
+    assert len(read_mesh(path)) == 4
+    with pytest.raises(InputError, match=r"wedge.gltf: its geometry is in 'lost.bin', which is not beside it"):
+        read_mesh(gltf(tmp_path, uri="lost.bin"))
+
+
+def test_compressed_gltf_is_refused_by_name(tmp_path):
+    with pytest.raises(InputError, match="uses KHR_draco_mesh_compression"):
+        read_mesh(gltf(tmp_path, extensionsUsed=["KHR_draco_mesh_compression"]))
+
+
+def test_collada_units_up_axis_and_transforms_are_believed(tmp_path):
+    asset, transform = '<unit meter="0.1"/><up_axis>Z_UP</up_axis>', "<translate>10 0 0</translate>"
+    path = save(tmp_path / "a.dae", dae(CORNERS, FACES, asset, transform))
+    np.testing.assert_allclose(read_mesh(path), (WEDGE + np.array([10, 0, 0])) / 10)
+    np.testing.assert_allclose(read_mesh(save(path, dae(CORNERS, FACES))), WEDGE[..., [0, 2, 1]] * [1, -1, 1])
+
+
+@pytest.mark.parametrize("suffix", ["obj", "ply", "dae"])
+@pytest.mark.parametrize("first", range(0, 8, 3))
+@pytest.mark.parametrize("step", [1, -1])
+def test_quads_and_concave_faces_keep_their_area(tmp_path, suffix, first, step):
+    dart = [(0, 0, 5), (2, 1, 5), (4, 0, 5), (2, 3, 5)]  # area 4
+    vertices = [(x, 0.6 * y, 0.8 * y) for x, y in NOTCHED] + dart
+    faces = [np.roll(np.arange(8), first)[::step], np.roll(np.arange(8, 12), first)[::step], (8, 9, 10)]
+    lines = [f"v {x} {y} {z}" for x, y, z in vertices] + ["f " + " ".join(str(i + 1) for i in face) for face in faces]
+    text = {"obj": "\n".join(lines), "ply": ply(vertices, faces), "dae": dae(vertices, faces)}[suffix]
+    assert area(read_mesh(save(tmp_path / f"a.{suffix}", text), units="m")) == pytest.approx(7 + 4 + 2)
+
+
+def test_ply_of_quads_alone(tmp_path):
+    square = [(0, 0, 0), (2, 0, 0), (2, 2, 0), (0, 2, 0)]
+    text = ply(square, [(0, 1, 2, 3)])
+    header = text[: text.index("end_header\n") + 11].replace("ascii", "binary_little_endian").encode()
+    for content in (text, header + np.array(square, "<f4").tobytes() + struct.pack("<B4i", 4, 0, 1, 2, 3)):
+        assert area(read_mesh(save(tmp_path / "a.ply", content), units="m")) == pytest.approx(4)
+
+
+SAVED_AS = {
+    "byte order mark": lambda text: text.encode("utf-8-sig"),
+    "utf-16": lambda text: text.encode("utf-16"),
+    "crlf": lambda text: text.replace("\n", "\r\n"),
+    "cr": lambda text: text.replace("\n", "\r"),
+    "blank lines": lambda text: text.replace("\n", "\n\n"),
+    "indented": lambda text: text.replace("\n", " \n  "),
+    "tabs": lambda text: text.replace(" ", "\t"),
+    "no last newline": str.rstrip,
+}
+
+
+@pytest.mark.parametrize("how", SAVED_AS)
+def test_text_reads_the_same_however_it_was_saved(tmp_path, how):
+    texts = {"obj": OBJ, "ply": ply(CORNERS, FACES), "stl": export(tmp_path / "clean.stl", "stl_ascii").read_text()}
+    for suffix, text in texts.items():
+        np.testing.assert_array_equal(read_mesh(save(tmp_path / f"a.{suffix}", SAVED_AS[how](text)), units="m"), WEDGE)
+
+
+def test_obj_with_relative_indices_comments_and_textures(tmp_path):
+    text = (
+        "mtllib absent.mtl\no b\xe5t\nv 0 0 0 1 0 0\nv 1 0 0\nv 0 1 0 # C:\\ships\\\nf -3/1/1 -2/1/1 -1/1/1\n"
+        "usemtl steel\nv 0 0 7\nv 1 0 7\nv 0 1 7\nl 1 2\nf -3//1 \\\n -2//1 -1//1\n"
+    )
+    triangle = np.array([(0, 0, 0), (1, 0, 0), (0, 1, 0)])
+    found = read_mesh(save(tmp_path / "a.obj", text.encode("latin-1")), units="m")
+    np.testing.assert_array_equal(found, [triangle, triangle + np.array([0, 0, 7])])
+
+
+@pytest.mark.parametrize("suffix", ["stl", "obj", "ply", "gltf", "glb", "dae"])
+@pytest.mark.parametrize("content", [b"", b"<html>Not found</html>\n", np.random.default_rng(0).bytes(500)])
+def test_empty_and_junk_files_are_refused_by_name(tmp_path, suffix, content):
+    with pytest.raises(InputError, match=rf"junk\.{suffix}: "):
+        read_mesh(save(tmp_path / f"junk.{suffix}", content), units="m")
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.obj", OBJ.replace("9", "nan"), "3 of its 4 triangles have NaN"),
+        ("a.obj", OBJ.replace("9", "9,5"), "decimal points and no commas, found 'v 9,5 1 1'"),
+        ("a.obj", OBJ.replace("9 1 1", "9 1"), "expected three numbers"),
+        ("a.obj", OBJ + "f 1 2 5\n", "vertex|index"),
+        ("a.obj", OBJ + "f 0 1 2\n", "vertex before the first"),
+        ("a.obj", "v 0 0 0\nv 1 1 1\nv 2 2 2\nf 1 2 3\n", "no triangle with an area"),
+        ("a.obj", "v 0 0 0\nv 1 0 0\nv 0 1 0\n", "no triangle with an area"),
+        ("a.ply", ply(CORNERS, FACES)[:-8], "promises 8 lines of data, and it has 7"),
+        ("a.ply", ply(CORNERS, [(0, 1, 4)]), "not among the file's 4"),
+        ("a.ply", ply(CORNERS, []), "no triangle with an area"),
+        ("a.dae", dae(CORNERS, FACES, url="#lost"), "lost"),
+        ("a.step", "ISO-10303-21;", r"expected a mesh file \(.stl, .obj, .*found '.step'"),
+        ("a.stl", "version https://git-lfs.github.com/spec/v1\noid sha256:ab\nsize 9\n", "Git LFS"),
+    ],
+)
+def test_a_bad_file_is_refused_with_its_cause(tmp_path, name, content, message):
+    with pytest.raises(InputError, match=message):
+        read_mesh(save(tmp_path / name, content), units="m")
+
+
+@pytest.mark.parametrize(
+    ("name", "file_type"), [("a.stl", None), ("a.stl", "stl_ascii"), ("a.ply", None), ("a.glb", None)]
+)
+def test_a_file_cut_short_is_refused(tmp_path, name, file_type):
+    path = export(tmp_path / name, file_type)
+    with pytest.raises(InputError, match=r"cut short|damaged"):
+        read_mesh(save(path, path.read_bytes()[:-30]), units="m")
+
+
+def test_a_missing_file_is_refused(tmp_path):
+    with pytest.raises(InputError, match=r"cannot read absent.stl \(No such file"):
+        read_mesh(tmp_path / "absent.stl", units="m")
+
+
+def test_limits(tmp_path, monkeypatch):
+    with (tmp_path / "huge.stl").open("wb") as file:
+        file.truncate(meshes.MAX_BYTES + 2**20)
+    with pytest.raises(InputError, match="513 MiB; the limit is 512 MiB"):
+        read_mesh(tmp_path / "huge.stl", units="m")
+    monkeypatch.setattr(stored, "MAX_TRIANGLES", 3)
+    for name in ("a.stl", "a.obj", "a.glb"):
+        with pytest.raises(InputError, match="4 triangles; the limit is 3"):
+            read_mesh(export(tmp_path / name), units="m")
+
+
+def test_describe_counts_defects(tmp_path):
+    clean = describe_mesh(save(tmp_path / "a.obj", OBJ))
+    assert (clean["triangles"], clean["defects"], clean["center"]) == ("4", "none", "5, 2, 3")
+    assert clean["size"].startswith("8 x 2 x 4")
+    assert clean["units"].startswith("not stated")
+    cases = {
+        OBJ.removesuffix("f 2 3 4\n"): "3 open edges",
+        OBJ + "f 4 3 2\n": "3 non-manifold edges, 1 duplicate faces",
+        OBJ.replace("f 2 3 4", "f 4 3 2"): "3 edges between oppositely wound faces",
+    }
+    for text, defects in cases.items():
+        assert describe_mesh(save(tmp_path / "a.obj", text))["defects"].startswith(defects)
+    stated = describe_mesh(gltf(tmp_path))
+    assert (stated["up"], stated["side files"]) == ("y, stated by the file", "wedge data.bin")
+
+
+@pytest.mark.parametrize(
+    ("name", "given", "triangles", "size", "defects"),
+    [
+        ("sketchfab_cargo/scene.gltf", {"forward": "x"}, 9610, (0.782, 0.31, 0.512), "1,522 open edges"),
+        ("kenney_ship-cargo-a.glb", {}, 1060, (10.55, 3.92, 3.38), "214 open edges, 8 non-manifold"),
+        ("laker_freighter.obj", {"units": "m", "up": "y"}, 823, (204.9, 22.52, 26.85), "35 degenerate faces, 30 dup"),
+        ("vorc_cora_boat.dae", {}, 8844, (12.17, 3.71, 5.94), "1,084 open edges"),
+        ("vesseljs_ship.stl", {"units": "m"}, 20222, (211, 50, 85), "9,738 non-manifold edges, 6,500 duplicate"),
+        ("vesseljs_fpso.stl", {"units": "m"}, 916, (316, 54, 47), "none"),
+    ],
+)
+def test_meshes_found_in_the_wild(reference_data, name, given, triangles, size, defects):
+    path = reference_data / "meshes" / name
+    found = read_mesh(path, **given)
+    assert len(found) == triangles
+    np.testing.assert_allclose(np.ptp(found, axis=(0, 1)), size, rtol=2e-3)
+    assert defects in describe_mesh(path)["defects"]
