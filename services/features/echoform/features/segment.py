@@ -9,6 +9,7 @@ from pydantic import Field
 
 from echoform.contracts import Array, Data, InputError, Job, Stage
 from echoform.contracts.stage import Count
+from echoform.signal.rail import piece_positions
 
 from .background import Background, read_without_background, scene_blocks
 
@@ -51,8 +52,7 @@ def _positions_of_pieces(scans: Data, width: int | None) -> Array:
             f"{count} piece(s) of {width} positions do not fit in a scan of {positions}: "
             f"the most is width: {positions // count}"
         )
-    starts = ((2 * np.arange(count) + 1) * positions - count * width) // (2 * count)
-    return np.asarray(starts[:, None] + np.arange(width))
+    return piece_positions(positions, count, width)
 
 
 class Segment(Stage):

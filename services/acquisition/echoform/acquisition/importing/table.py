@@ -29,6 +29,8 @@ class Table:
     """In lower case, with `_` for spaces."""
     rows: list[Row]
     delimiter: str
+    above: str
+    """The lines above the header, such as a title."""
 
 
 def read_table(path: Path, required: Sequence[str]) -> Table:
@@ -50,7 +52,7 @@ def read_table(path: Path, required: Sequence[str]) -> Table:
                 rows.append(Row(line, {name: by_name.get(name, "") for name in names}))
     except csv.Error as error:
         raise InputError(f"{path}:{start + 1 + reader.line_num}: {error}") from None
-    return Table(names, rows, delimiter)
+    return Table(names, rows, delimiter, "".join(lines[:start]))
 
 
 def yes_or_no(text: str, default: bool = False) -> bool:

@@ -35,7 +35,7 @@ def draw_scene(seed: int, number: int, distance: float = 0.3) -> Scene:
 def _draw_body(random: np.random.Generator, label: str, x: float, distance: float) -> Cylinder | Cuboid:
     width, depth, height = np.array([0.07, 0.07, 0.12]) * random.uniform(0.9, 1.1, 3)
     material = _WALLS[label[0]]
-    wall = material and Wall(material[0], material[1] * random.uniform(0.9, 1.1))
+    wall = material and Wall(material[0], material[1] * random.uniform(0.8, 1.2))
     x, front = x + random.uniform(-0.025, 0.025), distance + random.uniform(-0.03, 0.03)
     bottom = -0.06  # the table, below the antenna
     if label[1] == "o":

@@ -1,0 +1,1 @@
+"""Models for rail scans."""
