@@ -12,7 +12,7 @@ from echoform.contracts.model import Signature
 from echoform.models.layers import Segments
 from echoform.models.profiles.convlstm_module import ConvLstmLayer
 from echoform.models.profiles.fusion import Fusion
-from echoform.models.profiles.fusion_module import run_side_by_side
+from echoform.models.profiles.gru import run_side_by_side
 from echoform.models.toy import toy_data, toy_split
 from echoform.models.train import train
 
@@ -71,7 +71,7 @@ def test_grus_run_side_by_side_as_they_do_apart():
     grus = [nn.GRU(inputs, units, 2, batch_first=True) for inputs, units in [(4, 20), (1, 4), (1, 4)]]
     sequence, probe = torch.randn(3, 9, 6), torch.randn(3, 9, 28)
     apart = torch.cat([gru(part)[0] for gru, part in zip(grus, sequence.split([4, 1, 1], 2), strict=True)], dim=2)
-    together = run_side_by_side(grus, sequence, training=True)
+    together = run_side_by_side(grus, sequence)
     torch.testing.assert_close(together, apart)
     parameters = [parameter for gru in grus for parameter in gru.parameters()]
     torch.testing.assert_close(*(torch.autograd.grad(output, parameters, probe) for output in (together, apart)))

@@ -37,11 +37,11 @@ class ConvLstmLayer(nn.Module):
                 gates = self.gates(pad(both, self.padding))
             else:
                 gates = conv2d(pad(step, self.padding), self.gates.weight[:, : -self.channels], self.gates.bias)
-            sigmoid_part, candidate = torch.split(gates, [3 * self.channels, self.channels], dim=1)
-            keep_new, keep_old, show = torch.sigmoid(sigmoid_part).chunk(3, dim=1)
-            new = keep_new * torch.tanh(candidate)
-            memory = new if memory is None else torch.addcmul(new, keep_old, memory)
-            outputs.append(show * torch.tanh(memory))
+            # Copied apart, since torch does not vectorise over short strided runs.
+            i, f, o, g = (gate.contiguous(memory_format=torch.channels_last) for gate in gates.chunk(4, dim=1))
+            new = torch.sigmoid(i) * torch.tanh(g)
+            memory = new if memory is None else torch.addcmul(new, torch.sigmoid(f), memory)
+            outputs.append(torch.sigmoid(o) * torch.tanh(memory))
         return torch.cat(outputs)
 
     def forward(self, sequence: Tensor) -> Tensor:

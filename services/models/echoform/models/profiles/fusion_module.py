@@ -1,7 +1,5 @@
 """The layers of `fusion`: the paper's Table 3 and equation 16."""
 
-from collections.abc import Sequence
-
 import torch
 from torch import Tensor, nn
 
@@ -9,6 +7,7 @@ from echoform.contracts import InputError
 from echoform.contracts.model import Signature
 
 from .convlstm_module import ProfileBranch, output_layers
+from .gru import run_side_by_side
 
 JOINT_CHANNELS, JOINT_UNITS, SINGLE_UNITS = 4, 20, 4
 
@@ -26,22 +25,6 @@ class GruBlock(nn.Module):
         """`recurred` is the output of `self.gru`, which the branch runs for all blocks at once."""
         output: Tensor = torch.relu(self.norm(recurred)) + self.residual(sequence)
         return output
-
-
-def run_side_by_side(grus: Sequence[nn.GRU], sequence: Tensor, training: bool) -> Tensor:
-    """Each GRU on its own channels of (sample, step, channel), as one GRU with block-diagonal weights.
-
-    GRUs this small cost by the step, whatever their width.
-    """
-    weights = []
-    for same_role in zip(*(gru.parameters() for gru in grus), strict=True):
-        for_each_gate = zip(*(weight.chunk(3) for weight in same_role), strict=True)
-        is_bias = same_role[0].ndim == 1
-        joined = [torch.cat(gate) if is_bias else torch.block_diag(*gate) for gate in for_each_gate]  # type: ignore[no-untyped-call]
-        weights.append(torch.cat(joined))
-    layers = grus[0].num_layers
-    state = sequence.new_zeros(layers, len(sequence), sum(gru.hidden_size for gru in grus))
-    return torch.gru(sequence, state, weights, True, layers, 0.0, training, False, True)[0]
 
 
 class FeatureBranch(nn.Module):
@@ -67,7 +50,7 @@ class FeatureBranch(nn.Module):
             if features.is_cuda:  # cuDNN wants each GRU's own weights
                 recurred = tuple(gru(sequence)[0] for gru, sequence in zip(grus, sequences, strict=True))
             else:
-                recurred = torch.split(run_side_by_side(grus, features, self.training), self.units, dim=2)
+                recurred = torch.split(run_side_by_side(grus, features), self.units, dim=2)
             pooled = [block(*given).mean(1) for block, *given in zip(self.blocks, sequences, recurred, strict=True)]
             projected: Tensor = self.project(torch.cat(pooled, dim=1))
         return projected
