@@ -1,14 +1,16 @@
 """Lining up a model's inputs, and refusing data that differs from what it was trained on."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
-from echoform.contracts import Array, Data, InputError
+from echoform.contracts import Array, Data, Dataset, InputError
+from echoform.contracts.data import rows_of
 from echoform.contracts.kinds import schema_for
 from echoform.contracts.model import Inputs, Signature
 from echoform.contracts.stage import Count
 
+_BLOCK_BYTES = 32 * 2**20
 _TOLERANCE = 1e-3  # of one step along the axis
 _PROCESSING = {
     "background_removed": "background removal",
@@ -17,25 +19,50 @@ _PROCESSING = {
 """Attributes that change what the numbers mean."""
 
 
-def line_up(given: Iterable[Data], needs: Mapping[str, Count], model: str) -> dict[str, Data]:
-    """The inputs that the model uses, in the order of `needs`, all with the samples of the first."""
-    given, inputs = list(given), {}
-    for kind, count in needs.items():
-        found = [data for data in given if data.kind == kind]
-        if kind == "model" or (not found and count in ("optional", "any")):
-            continue
-        if len(found) != 1:
-            raise InputError(f"the model '{model}' needs one input of kind {kind}, found {len(found)}")
-        inputs[kind] = found[0]
-    if not inputs:
-        raise InputError(f"the model '{model}' was given no samples of a kind that it uses: {', '.join(needs)}")
-    ids = next(iter(inputs.values()))["id"]
-    return {kind: data if np.array_equal(data["id"], ids) else data.select(ids) for kind, data in inputs.items()}
+class Samples:
+    """The inputs that a model uses, in the order of `needs`, matched by id to the samples of the first.
+
+    A stored dataset is read only where its rows are asked for.
+    """
+
+    def __init__(self, given: Sequence[Data | Dataset], needs: Mapping[str, Count], model: str) -> None:
+        self._sources: dict[str, Data | Dataset] = {}
+        for kind, count in needs.items():
+            found = [data for data in given if data.kind == kind]
+            if kind == "model" or (not found and count in ("optional", "any")):
+                continue
+            if len(found) != 1:
+                raise InputError(f"the model '{model}' needs one input of kind {kind}, found {len(found)}")
+            self._sources[kind] = found[0]
+        if not self._sources:
+            raise InputError(f"the model '{model}' was given no samples of a kind that it uses: {', '.join(needs)}")
+        ids = next(iter(self._sources.values())).columns["id"]
+        if not len(ids):
+            raise InputError(f"the model '{model}' was given no samples")
+        self._rows = {kind: rows_of(ids, source.columns["id"], kind) for kind, source in self._sources.items()}
+        self.columns = {
+            name: column[self._rows[kind]]
+            for kind, source in reversed(self._sources.items())
+            for name, column in source.columns.items()
+        }
+        """Those of all inputs. Where two have the same one, the first counts."""
+        self.first = self.read(slice(1))
+
+    def __len__(self) -> int:
+        return len(self.columns["id"])
+
+    def read(self, rows: slice | Array) -> Inputs:
+        return {kind: _read(source, self._rows[kind][rows]) for kind, source in self._sources.items()}
+
+    def blocks(self) -> Iterator[Inputs]:
+        """All samples in order, a bounded number of bytes at a time."""
+        sample_bytes = sum(data[signature_of(data).array].nbytes for data in self.first.values())
+        size = max(1, _BLOCK_BYTES // sample_bytes)
+        return (self.read(slice(start, start + size)) for start in range(0, len(self), size))
 
 
-def columns_of(inputs: Inputs) -> dict[str, Array]:
-    """The columns of all inputs. Where two have the same one, the first counts."""
-    return {name: column for data in reversed(list(inputs.values())) for name, column in data.columns.items()}
+def _read(source: Data | Dataset, rows: Array) -> Data:
+    return source.take(rows) if isinstance(source, Data) else source.read(rows)
 
 
 def signature_of(data: Data) -> Signature:

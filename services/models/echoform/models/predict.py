@@ -5,14 +5,14 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from echoform.contracts import Data, Dataset, InputError, InputPath, Job, Resources, Stage, load
+from echoform.contracts import Data, Dataset, InputError, InputPath, Job, Resources, Stage
 from echoform.contracts.model import Compute
 from echoform.contracts.stage import Count
 from echoform.contracts.storage import Location
 
 from .choice import OneOrMore
-from .inputs import check_like_training, columns_of, line_up
-from .scoring import as_predictions, check_scores
+from .inputs import Samples, check_like_training
+from .scoring import as_predictions, score_all
 from .stored import load_model, read_model
 
 
@@ -44,14 +44,14 @@ class Predict(Stage):
         return models
 
     def run(self, job: Job, task: Any) -> Sequence[Data]:
-        data = [dataset.read() for kind in task.attributes["expects"] for dataset in job.all(kind)]
+        data = [dataset for kind in task.attributes["expects"] for dataset in job.all(kind)]
         split = next((dataset.read() for dataset in job.all("split")), None)
         return [predict(task, *data, split=split, plugin_files=self.plugin_files, threads=job.threads, gpu=job.gpu)]
 
 
 def predict(
     model: Data | Dataset | Location,
-    *data: Data | Location,
+    *data: Data | Dataset | Location,
     split: Data | None = None,
     plugin_files: Sequence[Location] = (),
     threads: int | None = None,
@@ -64,11 +64,11 @@ def predict(
     """
     stored = read_model(model)
     trained = load_model(stored, plugin_files)
-    given = [one if isinstance(one, Data) else load(one) for one in data]
-    inputs = line_up(given, dict.fromkeys(trained.expects, "one"), trained.plugin)
+    given = [one if isinstance(one, Data | Dataset) else Dataset(one) for one in data]
+    samples = Samples(given, dict.fromkeys(trained.expects, "one"), trained.plugin)
     for kind, signature in trained.expects.items():
-        check_like_training(inputs[kind], signature)
-    columns = columns_of(inputs)
+        check_like_training(samples.first[kind], signature)
+    columns = dict(samples.columns)
     columns["part"] = np.full(len(columns["id"]), "test")
     if split is not None:
         dealt = split.select(columns["id"])
@@ -76,6 +76,4 @@ def predict(
     for part in ("train", "validation"):
         if f"{part}_id" in stored:
             columns["part"] = np.where(np.isin(columns["id"], stored[f"{part}_id"]), part, columns["part"])
-    scores = trained.scores(inputs, Compute(threads, gpu))
-    check_scores(trained, scores, len(columns["id"]))
-    return as_predictions(trained, scores, columns)
+    return as_predictions(trained, score_all(trained, samples, Compute(threads, gpu)), columns)

@@ -6,7 +6,9 @@ import numpy as np
 
 from echoform.contracts import Array, Data, InputError
 from echoform.contracts.kinds.split import PARTS
-from echoform.contracts.model import Scores, Trained, softmax
+from echoform.contracts.model import Compute, Scores, Trained, softmax
+
+from .inputs import Samples
 
 _SMALLEST = float(np.finfo(np.float32).tiny)
 
@@ -43,7 +45,18 @@ def score(probability: Array, classes: Array, labels: Array) -> dict[str, float]
     }
 
 
-def check_scores(trained: Trained, scores: Scores, samples: int) -> None:
+def score_all(trained: Trained, samples: Samples, compute: Compute) -> Scores:
+    """The model's answers for every sample. Only one block of the inputs is in memory at a time."""
+    logits, embeddings = [], []
+    for block in samples.blocks():
+        scores = trained.scores(block, compute)
+        _check_scores(trained, scores, len(next(iter(block.values()))))
+        logits.append(scores.logits)
+        embeddings += [] if scores.embedding is None else [scores.embedding]
+    return Scores(np.concatenate(logits), np.concatenate(embeddings) if embeddings else None)
+
+
+def _check_scores(trained: Trained, scores: Scores, samples: int) -> None:
     if (shape := np.shape(scores.logits)) != (wanted := (samples, len(trained.classes))):
         raise InputError(f"the model '{trained.plugin}' gave logits of shape {shape}, not (sample, class) = {wanted}")
     if not np.isfinite(scores.logits).all():

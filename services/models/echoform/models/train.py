@@ -11,15 +11,15 @@ import numpy as np
 from pydantic import Field, ValidationError
 
 from echoform.contracts import Array, Data, Dataset, DatasetError, InputError, InputPath, Job, Resources, Stage
-from echoform.contracts.model import Classifier, Compute, Examples, Inputs, Trained, Training
+from echoform.contracts.model import Classifier, Compute, Examples, Trained, Training
 from echoform.contracts.parameters import paths_in
 from echoform.contracts.plugins import installed
 from echoform.contracts.randomness import generator
 from echoform.contracts.stage import Checkpoint, Count
 
 from .choice import ModelChoice, Named, OneOrMore
-from .inputs import columns_of, line_up, signature_of
-from .scoring import as_predictions, check_scores, fit_temperature
+from .inputs import Samples, signature_of
+from .scoring import as_predictions, fit_temperature, score_all
 from .stored import as_data, load_model
 
 DEFAULT_MODELS = {"profiles": "profile-net", "scans": "scan-net"}
@@ -72,7 +72,7 @@ class Train(Stage):
             _check_not_fitted_to_test(dataset, split)
         return train(
             self.model,
-            *(dataset.read() for dataset in used),
+            *used,
             split=split,
             parents=[load_model(parent, self.plugin_files) for parent in parents],
             seed=job.seed if self.repeat == 1 else int(generator(job.seed, "repeat", self.repeat).integers(2**63)),
@@ -84,7 +84,7 @@ class Train(Stage):
 
 def train(
     model: str | Mapping[str, Any] | ModelChoice | Classifier | None,
-    *data: Data,
+    *data: Data | Dataset,
     split: Data,
     parents: Sequence[Trained] = (),
     seed: int = 0,
@@ -94,20 +94,19 @@ def train(
 ) -> tuple[Data, Data]:
     """The `model` fitted to this data, and its `predictions` for every sample."""
     name, classifier = _resolve(model or _default_for(data))
-    inputs = line_up(data, classifier.needs(), name)
-    columns = columns_of(inputs)
-    dealt = split.select(columns["id"])
-    columns = {**dealt.columns, **columns, "part": dealt["part"], "unit": dealt["unit"]}
+    samples = Samples(data, classifier.needs(), name)
+    dealt = split.select(samples.columns["id"])
+    columns = {**dealt.columns, **samples.columns, "part": dealt["part"], "unit": dealt["unit"]}
     # Sorted by id, so that the order of rows changes nothing.
     by_id = np.argsort(columns["id"])
     rows = {part: by_id[columns["part"][by_id] == part] for part in ("train", "validation")}
     classes = _classes_of(columns, rows)
     _check_parents(name, classifier, parents, classes)
     training = Training(
-        _examples(inputs, columns["label"], rows["train"], classes),
-        _examples(inputs, columns["label"], rows["validation"], classes),
+        _examples(samples, columns["label"], rows["train"], classes),
+        _examples(samples, columns["label"], rows["validation"], classes),
         classes,
-        {kind: signature_of(given) for kind, given in inputs.items()},
+        {kind: signature_of(given) for kind, given in samples.first.items()},
         parents,
         # Each split starts from its own weights, so repeats vary as independent runs do.
         int(generator(seed, "train", *columns["id"][rows["train"]].tolist()).integers(2**31)),
@@ -119,8 +118,7 @@ def train(
     times = {"seconds": time.perf_counter() - started, "cpu_seconds": time.process_time() - cpu_started}
 
     trained = Trained(name, classifier, classes, training.expects, fitted.state, fitted.members)
-    scores = trained.scores(inputs, training.compute)
-    check_scores(trained, scores, len(by_id))
+    scores = score_all(trained, samples, training.compute)
     temperature = fit_temperature(scores.logits[rows["validation"]], training.validation.labels)
     trained = replace(trained, temperature=temperature)
     seen = {f"{part}_id": columns["id"][chosen] for part, chosen in rows.items() if len(chosen)}
@@ -131,7 +129,7 @@ def train(
     return as_data(trained, seen, record), as_predictions(trained, scores, columns)
 
 
-def _default_for(data: Sequence[Data]) -> str:
+def _default_for(data: Sequence[Data | Dataset]) -> str:
     names = {DEFAULT_MODELS[given.kind] for given in data if given.kind in DEFAULT_MODELS}
     if len(names) != 1:
         raise InputError(f"name a model: there is a default only for either {' or '.join(DEFAULT_MODELS)}")
@@ -171,9 +169,8 @@ def _classes_of(columns: Mapping[str, Array], rows: Mapping[str, Array]) -> tupl
     return tuple(classes.tolist())
 
 
-def _examples(inputs: Inputs, labels: Array, rows: Array, classes: tuple[str, ...]) -> Examples:
-    taken = {kind: data.take(rows) for kind, data in inputs.items()}
-    return Examples(taken, np.searchsorted(classes, labels[rows]).astype(np.int64))
+def _examples(samples: Samples, labels: Array, rows: Array, classes: tuple[str, ...]) -> Examples:
+    return Examples(samples.read(rows), np.searchsorted(classes, labels[rows]).astype(np.int64))
 
 
 def _check_parents(name: str, classifier: Classifier, parents: Sequence[Trained], classes: tuple[str, ...]) -> None:
