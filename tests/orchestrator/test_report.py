@@ -253,7 +253,7 @@ def test_scans_and_images_are_drawn_the_right_way_up(tmp_path):
     arrays = {"image": image, "pol": pol, "y": np.arange(4.0), "x": np.arange(6.0)}
     page = Page(tmp_path / "report", [study.store(Data("images", arrays, columns), "backproject", scans)])
     pictures = [base64.b64decode(given["href"].partition(",")[2]) for tag, given in page.tags if tag == "image"]
-    scan, focused = (np.asarray(Image.open(io.BytesIO(picture)).convert("L")) for picture in pictures)
+    scan, focused = (np.asarray(Image.open(io.BytesIO(picture)).convert("L")) for picture in pictures[::2])
     assert scan.shape == (16, 5)
     assert np.unravel_index(focused.argmax(), focused.shape) == (0, 1)
     assert "The data is simulated" in page.text

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from .charts import Chart
-from .tables import Record, Table
+from .tables import Rows, Table
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Block:
     cards: Sequence[Card] = ()
     table: Table | None = None
     charts: Sequence[Chart] = ()
-    files: Mapping[str, Sequence[Record]] = field(default_factory=dict)
+    files: Mapping[str, Rows] = field(default_factory=dict)
     """CSV tables by file name."""
     unfolded: bool | None = None
     """Whether it starts open, if the reader can fold it."""

@@ -3,22 +3,25 @@
 A report may hold hundreds. Drawn so, each takes about a millisecond, and its labels stay text in any script.
 """
 
-import base64
-import io
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
-from PIL import Image
 
 from echoform.contracts import Array
+
+from .pictures import LEVELS, Palette, colored
+from .tables import number
+
+Values = Array | Sequence[float] | float
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart, and then darker ones.
 COLORS = ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#333333", "#8c6d31", "#6a3d9a", "#a0a424")
 _LEFT, _RIGHT, _TOP, _BOTTOM = 48, 14, 8, 38  # pixels around the plot
-_MOST_PIXELS = 512
+_SCALE, _RIM = 58, 34  # pixels for a colour scale, and round a polar plot
+_MOST_ROWS, _MOST_COLUMNS = 512, 1024
 
 
 def color(index: int) -> str:
@@ -45,16 +48,19 @@ class Axis:
     ticks: Sequence[tuple[float, str]] = ()
 
     @classmethod
-    def over(cls, label: str, *values: Array | Sequence[float], margin: float = 0.0, whole: bool = False) -> "Axis":
-        """An axis that holds these values, with about five round ticks; whole numbers only if `whole`."""
+    def over(cls, label: str, *values: Values, margin: float = 0.0, whole: bool = False, ticks: int = 6) -> "Axis":
+        """An axis that holds these values, with up to so many round ticks; whole numbers only if `whole`."""
         everything = np.concatenate([np.ravel(some) for some in values])
         low, high = float(everything.min()), float(everything.max())
         pad = margin * (high - low) if high > low else 0.5
         low, high = low - pad, high + pad
-        decade = 10 ** math.floor(math.log10((high - low) / 6))
-        step = max(whole, next(k * decade for k in (1, 2, 5, 10) if (high - low) / (k * decade) <= 6.001))
+        decade = 10 ** math.floor(math.log10((high - low) / ticks))
+        steps = [k * decade for k in (1, 2, 5, 10)]
+        if label.endswith("(°)") and decade == 10:
+            steps = [10, 15, 30, 45, 90, 180]
+        step = max(whole, next(step for step in steps if (high - low) / step <= ticks + 0.1))
         places = np.arange(math.ceil(low / step - 1e-6), math.floor(high / step + 1e-6) + 1) * step
-        return cls(label, low, high, [(place, f"{place:zg}".replace("-", "\N{MINUS SIGN}")) for place in places])
+        return cls(label, low, high, [(place, number(place, ".9g")) for place in places])
 
 
 @dataclass(frozen=True)
@@ -65,26 +71,48 @@ class Chart:
     series: Sequence[Series] = ()
     picture: str = ""
     """A data URL that fills the plot, behind the series."""
+    scale: Axis | None = None
+    """What the picture's colours mean, from one end of `palette` to the other."""
+    palette: Palette = ()
     note: str = ""
     size: tuple[int, int] = (340, 240)
 
     @property
     def box(self) -> tuple[int, int, int, int]:
         """The plot's left, top, right and bottom edges in pixels."""
-        return _LEFT, _TOP, self.size[0] - _RIGHT, self.size[1] - _BOTTOM
+        return _LEFT, _TOP, self.size[0] - _RIGHT - _SCALE * bool(self.scale), self.size[1] - _BOTTOM
 
-    def across(self, x: Array | Sequence[float] | float) -> Array:
+    def across(self, x: Values) -> Array:
         return np.asarray(np.interp(x, (self.x.low, self.x.high), self.box[0::2]).round(1))
 
-    def up(self, y: Array | Sequence[float] | float) -> Array:
+    def up(self, y: Values) -> Array:
         return np.asarray(np.interp(y, (self.y.low, self.y.high), self.box[3::-2]).round(1))
 
+    def place(self, x: Values, y: Values) -> tuple[Array, Array]:
+        return self.across(x), self.up(y)
+
+    def on_scale(self, value: float) -> float:
+        assert self.scale
+        return float(replace(self, y=self.scale).up(value))
+
+    def to_scale(self, most: int) -> "Chart":
+        """Resized so that a unit is as long on both axes, and the longer one `most` pixels."""
+        extents = np.array([self.x.high - self.x.low, self.y.high - self.y.low])
+        left, top, right, bottom = self.box
+        width, height = np.round(extents / extents.max() * most - (right - left, bottom - top) + self.size).tolist()
+        return replace(self, size=(int(width), int(height)))
+
     def path(self, series: Series, joined: bool) -> str:
-        """SVG path data: a line through the points, or a dot at each."""
-        points = [
-            f"{x:g} {y:g}" for x, y in zip(self.across(series.x).tolist(), self.up(series.y).tolist(), strict=True)
-        ]
-        return "M" + "L".join(points) if joined else "".join(f"M{point}h0" for point in points)
+        """SVG path data: a line through the points, which breaks where `y` is NaN; or a dot at each."""
+        across, up = (values.tolist() for values in self.place(series.x, series.y))
+        pen, steps = "M", []
+        for x, y in zip(across, up, strict=True):
+            if math.isnan(y):
+                pen = "M"
+            else:
+                steps.append(f"{pen}{x:g} {y:g}" if joined else f"M{x:g} {y:g}h0")
+                pen = "L"
+        return "".join(steps)
 
     def whiskers(self, series: Series) -> str:
         ends = zip(self.across(series.x), series.bars, strict=False)
@@ -95,26 +123,36 @@ class Chart:
         return list({series.name: series for series in self.series if series.name}.values())
 
 
-def data_url(content: bytes, media_type: str) -> str:
-    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
+@dataclass(frozen=True)
+class Polar(Chart):
+    """`x` is an angle in degrees, anticlockwise from the top, and `y` grows from the middle."""
+
+    def place(self, x: Values, y: Values) -> tuple[Array, Array]:
+        radius = np.interp(y, (self.y.low, self.y.high), (0, self.radius))
+        return self.around(x, radius)
+
+    @property
+    def radius(self) -> float:
+        return self.size[0] / 2 - _RIM
+
+    def around(self, degrees: Values, pixels: Values) -> tuple[Array, Array]:
+        middle, angle = self.size[0] / 2, np.radians(degrees)
+        return np.round(middle - np.sin(angle) * pixels, 1), np.round(middle - np.cos(angle) * pixels, 1)
 
 
-def png(pixels: Array, palette: Array | None = None) -> str:
-    """A data URL of uint8 pixels: (row, column, rgb), or (row, column) indices into a (256, 3) palette."""
-    image, file = Image.fromarray(np.ascontiguousarray(pixels)), io.BytesIO()
-    if palette is not None:
-        image.putpalette(palette.tobytes())
-    image.save(file, "PNG", compress_level=3)
-    return data_url(file.getvalue(), "image/png")
+def heatmap(
+    title: str, values: Array, x: tuple[str, Array], y: tuple[str, Array], scale: Axis, palette: Palette = LEVELS
+) -> Chart:
+    """(y, x) values coloured along `scale`. Each axis is a label and rising places, which need not be evenly spaced."""
+    across, up = (Axis.over(label, places, margin=0.5 / max(1, len(places) - 1)) for label, places in (x, y))
+    rows, columns = _nearest(up, y[1], _MOST_ROWS), _nearest(across, x[1], _MOST_COLUMNS)
+    share = (values[np.ix_(rows[::-1], columns)] - scale.low) / (scale.high - scale.low)
+    return Chart(title, across, up, picture=colored(share, palette), scale=scale, palette=palette)
 
 
-def heatmap(share: Array, x: Array, y: Array, colors: str) -> str:
-    """A data URL of (y, x) values from 0 to 1, y upward, on rising coordinates that need not be evenly spaced."""
-    from matplotlib import colormaps  # only reports on scans pay for this import
-
-    def nearest(axis: Array) -> Array:
-        return np.interp(np.linspace(axis[0], axis[-1], min(_MOST_PIXELS, len(axis))), axis, range(len(axis))).round()
-
-    pixels = share[np.ix_(nearest(y)[::-1].astype(int), nearest(x).astype(int))]
-    palette = colormaps[colors](np.arange(256), bytes=True)[:, :3]
-    return png(np.round(255 * np.clip(pixels, 0, 1)).astype(np.uint8), palette)
+def _nearest(axis: Axis, places: Array, most: int) -> Array:
+    """The index of the value that each pixel shows."""
+    even = len(places) < 3 or np.ptp(np.diff(places)) < 1e-3 * (places[1] - places[0])
+    pixels = min(most, len(places)) if even else most
+    middles = axis.low + (np.arange(pixels) + 0.5) / pixels * (axis.high - axis.low)
+    return np.asarray(np.interp(middles, places, np.arange(len(places))).round(), dtype=np.intp)

@@ -9,12 +9,12 @@ from echoform.contracts import Array
 from .blocks import Block, Section
 from .calibration import Reliability
 from .charts import Axis, Chart, Series, color
+from .echoes.sweeps import ANGLE_LABELS
 from .scores import identity
 from .tables import Cell, Record, Table, percent
 from .tsne import tsne
 from .variants import Comparison, Variant
 
-_ANGLES = {"phi": "azimuth φ (°)", "theta": "θ from the zenith (°)"}
 _MOST_ANGLES, _MOST_CURVES, _TSNE_POINTS, _MOST_UNFOLDED = 60, 10, 360, 3
 _PERCENT = Axis("test accuracy (%)", -3, 103, [(value, str(value)) for value in range(0, 101, 25)])
 
@@ -30,7 +30,7 @@ def diagnostics_section(comparisons: Sequence[Comparison], most_tsne: int) -> Se
     for comparison in comparisons:
         for variant in comparison.variants:
             charts = [*_losses(variant), _reliability(variant), *([_embedding(variant)] if variant in embedded else [])]
-            for angle, label in _ANGLES.items():
+            for angle, label in ANGLE_LABELS.items():
                 if all(angle in run.test for run in variant.runs):
                     places, samples, accuracy = by_angle(variant.column(angle), variant.right)
                     aspects += [

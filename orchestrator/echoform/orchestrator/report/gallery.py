@@ -1,15 +1,16 @@
-"""The data behind the scores: targets, and examples of profiles, scans and images."""
+"""The data behind the scores: examples of profiles, scans and images, and how each was made."""
 
-import json
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from echoform.contracts import Array, Data, Dataset
 
-from .blocks import Block, Card, Section
-from .charts import Axis, Chart, Series, color, heatmap, png
-from .lineage import Lineage
+from .blocks import Block, Section
+from .charts import Axis, Chart, Series, color, heatmap
+from .lineage import Lineage, brief
+from .pictures import SIGNED
 from .tables import Table, number
 from .variants import grouped
 
@@ -19,7 +20,7 @@ _PROFILE_DB, _IMAGE_DB = 60, 25
 
 def data_sections(datasets: Sequence[Dataset], lineage: Lineage, examples: int) -> list[Section]:
     by_kind = grouped(datasets, lambda dataset: dataset.kind)
-    sections = [Section("Targets", _targets(by_kind.get("echoes", []), lineage))]
+    sections = []
     drawings: dict[str, tuple[str, Callable[[Data], list[Chart]]]] = {
         "profiles": ("Range profiles", _profile),
         "scans": ("Scans", _scan),
@@ -35,32 +36,6 @@ def data_sections(datasets: Sequence[Dataset], lineage: Lineage, examples: int) 
         more = [Block(text=f"{len(sets) - _MOST_SETS} more sets are not drawn.")] * (len(sets) > _MOST_SETS)
         sections.append(Section(title, blocks + more))
     return [*sections, Section("Provenance", [_provenance(datasets, lineage)])]
-
-
-def _targets(sets: Sequence[Dataset], lineage: Lineage) -> list[Block]:
-    blocks: list[Block] = []
-    for echoes in sets[:_MOST_SETS]:
-        shown = ("frequency", "target", "preview", "size", "triangles", "unfinished_power")
-        data = echoes.read(arrays=[name for name in shown if name in echoes.layouts])
-        cards = []
-        for index, name in enumerate(data["target"].tolist() if "target" in data else []):
-            lines = (
-                [" \N{MULTIPLICATION SIGN} ".join(f"{x:.4g}" for x in data["size"][index]) + " m"]
-                if "size" in data
-                else []
-            )
-            lines += [f"{data['triangles'][index]:,} triangles"] if "triangles" in data else []
-            cards.append(Card(name, lines, picture=png(data["preview"][index]) if "preview" in data else ""))
-        frequency = data["frequency"] / 1e9
-        facts = [f"{len(frequency)} frequencies from {frequency[0]:g} to {frequency[-1]:g} GHz"]
-        for angle, symbol in (("theta", "θ"), ("phi", "φ")):
-            if angle in data and len(values := np.unique(data[angle])):
-                facts.append(f"{len(values)} values of {symbol} from {values[0]:g}° to {values[-1]:g}°")
-        if "unfinished_power" in data:
-            facts.append(f"a mean {data['unfinished_power'].mean():.2%} of the power still bouncing at the cut-off")
-        title = f"{len(echoes):,} echoes, {lineage.origin(echoes)}"
-        blocks.append(Block(title, "; ".join(facts) + ".", cards, unfolded=not blocks))
-    return blocks
 
 
 def _describe(dataset: Dataset, lineage: Lineage) -> str:
@@ -111,26 +86,25 @@ def _profile(sample: Data) -> list[Chart]:
 
 
 def _scan(sample: Data) -> list[Chart]:
-    signal, position, frequency = sample["signal"][0].real, sample["position"], sample["frequency"] / 1e9
-    share = 0.5 + 0.5 * signal / (np.abs(signal).max() or 1)
-    x, y = Axis.over("position (m)", position), Axis.over("frequency (GHz)", frequency)
+    signal = sample["signal"][0].real
+    peak = np.abs(signal).max() or 1
+    x, y = ("position (m)", sample["position"]), ("frequency (GHz)", sample["frequency"] / 1e9)
+    scale = Axis.over("signal" if np.isrealobj(sample["signal"]) else "in-phase signal", [-peak, peak])
     return [
-        Chart(
-            f"{_caption(sample)} · {pol}", x, y, picture=heatmap(values, position, frequency, "RdBu_r"), size=(255, 240)
-        )
-        for pol, values in zip(sample["pol"].tolist(), share, strict=True)
+        heatmap(f"{_caption(sample)} · {pol}", values, x, y, scale, SIGNED)
+        for pol, values in zip(sample["pol"].tolist(), signal, strict=True)
     ]
 
 
 def _image(sample: Data) -> list[Chart]:
-    share = 1 + _decibels(sample["image"][0], _IMAGE_DB) / _IMAGE_DB
-    x, y = Axis.over("along the rail (m)", sample["x"]), Axis.over("from the rail (m)", sample["y"])
-    known = "object_x" in sample and "object_y" in sample
+    level, scale = _decibels(sample["image"][0], _IMAGE_DB), Axis.over("level (dB)", [-_IMAGE_DB, 0])
+    x, y = ("along the rail (m)", sample["x"]), ("from the rail (m)", sample["y"])
+    known = "object_x" in sample and "object_y" in sample and sample["object_y"].any()
     truth = [Series("", sample["object_x"].ravel(), sample["object_y"].ravel(), "#fff", "rings")] if known else []
-    note = f"The top {_IMAGE_DB} dB.{' Rings mark where the objects stand.' * known}"
+    note = "Rings mark the objects' middles." if known else ""
     return [
-        Chart(f"{_caption(sample)} · {pol}", x, y, truth, heatmap(values, sample["x"], sample["y"], "viridis"), note)
-        for pol, values in zip(sample["pol"].tolist(), share, strict=True)
+        replace(heatmap(f"{_caption(sample)} · {pol}", values, x, y, scale), series=truth, note=note)
+        for pol, values in zip(sample["pol"].tolist(), level, strict=True)
     ]
 
 
@@ -139,15 +113,10 @@ def _provenance(datasets: Sequence[Dataset], lineage: Lineage) -> Block:
     for (kind, stage), alike in grouped(datasets[::-1], lambda one: (one.kind, one.provenance.stage)).items():
         parameters = [one.provenance.parameters for one in alike]
         shared = {key: value for key, value in parameters[0].items() if all(p.get(key) == value for p in parameters)}
-        settings = [f"{key}: {_brief(value)}" for key, value in shared.items() if value not in (None, [])]
+        settings = [f"{key}: {brief(value)}" for key, value in shared.items() if value not in (None, [])]
         seeds = sorted({one.provenance.seed for one in alike if one.provenance.seed is not None})
         settings += [f"seed: {', '.join(map(str, seeds))}"] * bool(seeds)
         rows.append([kind, stage, lineage.origin(*alike), "; ".join(settings), number(len(alike))])
     packages = {f"{name} {version}" for one in datasets for name, version in one.provenance.packages.items()}
     table = Table(["Kind", "Made by", "Origin", "Shared parameters", "Datasets"], rows, 4)
     return Block(text=f"Made with {', '.join(sorted(packages))}.", table=table)
-
-
-def _brief(value: object, most: int = 90) -> str:
-    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    return text if len(text) <= most else f"{text[:most]}…"

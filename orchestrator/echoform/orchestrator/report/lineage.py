@@ -1,6 +1,7 @@
 """What lies upstream of the reported datasets, and where its samples came from."""
 
-from collections.abc import Iterable
+import json
+from collections.abc import Collection, Iterable, Sequence
 
 from echoform.contracts import Dataset
 from echoform.contracts.storage import follow
@@ -43,6 +44,33 @@ class Lineage:
         """Such as `simulated`, `measured`, or `imported and simulated`."""
         roots = [dataset for dataset in self.upstream(datasets) if not dataset.provenance.inputs]
         return " and ".join(sorted({_origin_of(root) for root in roots})) or "of unstated origin"
+
+
+def differences(datasets: Sequence[Dataset], ignoring: Collection[str] = ()) -> list[str]:
+    """For each dataset, its values of those parameters that are not the same for all."""
+    parameters = [dataset.provenance.parameters for dataset in datasets]
+    return [
+        "; ".join(
+            f"{key}: {brief(value, 60)}"
+            for key, value in own.items()
+            if key not in ignoring and any(other.get(key) != value for other in parameters)
+        )
+        for own in parameters
+    ]
+
+
+def brief(value: object, most: int = 90) -> str:
+    """A parameter's value, much as a pipeline file would give it."""
+    if isinstance(value, list) and len(value) > 4 and all(isinstance(item, int | float) for item in value):
+        return f"{len(value):,} values from {value[0]:g} to {value[-1]:g}"
+    text = json.dumps(_given(value), ensure_ascii=False).replace('"', "")
+    return text if len(text) <= most else f"{text[:most]}…"
+
+
+def _given(value: object) -> object:
+    if isinstance(value, dict):
+        return {key: _given(item) for key, item in value.items() if item is not None}
+    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 def _origin_of(root: Dataset) -> str:

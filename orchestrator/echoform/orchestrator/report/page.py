@@ -8,14 +8,17 @@ import jinja2
 from echoform.contracts import Input
 
 from .blocks import Block, Section
-from .charts import data_url
 from .diagnostics import diagnostics_section
+from .echoes import echo_sections
 from .gallery import data_sections
 from .lineage import Lineage
+from .pictures import data_url, ramp
 from .runs import read_runs
 from .scores import score_sections
 from .tables import Record, Table, as_csv, number
 from .variants import compare
+
+_MOST_EMBEDDED = 2**20  # bytes; a longer table is linked as the file beside the page
 
 
 def report_files(
@@ -32,7 +35,8 @@ def report_files(
     unscored = [
         given for given in inputs if given.dataset.kind == "predictions" and given.dataset.location not in scored
     ]
-    sections += [_answers(unscored), *data_sections(datasets, lineage, examples)]
+    sections += [_answers(unscored), *echo_sections(datasets, lineage, examples)]
+    sections += data_sections(datasets, lineage, examples)
     sections = [section for section in sections if section.blocks]
     tables = {name: as_csv(rows) for one in sections for block in one.blocks for name, rows in block.files.items()}
     environment = jinja2.Environment(
@@ -47,7 +51,8 @@ def report_files(
         origin=lineage.origin(*datasets),
         protocols=list(dict.fromkeys(one.setting.protocol for one in comparisons)),
         sections=sections,
-        downloads={name: data_url(content, "text/csv") for name, content in tables.items()},
+        ramp=ramp,
+        downloads={name: data_url(x, "text/csv") if len(x) <= _MOST_EMBEDDED else name for name, x in tables.items()},
     )
     return {"report.html": page.encode(), **tables}
 

@@ -1,7 +1,6 @@
 """The `report` stage."""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
@@ -17,17 +16,14 @@ class Report(Stage):
     takes: ClassVar[Mapping[str, Count]] = {"*": "some"}
     gives: ClassVar[tuple[str, ...]] = ("report",)
     gathers: ClassVar[bool] = True
-    requires: ClassVar[tuple[str, ...]] = ("jinja2", "matplotlib", "PIL", "scipy")
+    requires: ClassVar[tuple[str, ...]] = ("jinja2", "PIL", "scipy")
 
     title: str = "Echoform report"
     """The page's heading."""
     examples: int = Field(default=6, ge=0, le=100)
-    """How many samples of each set of profiles, scans and images are drawn."""
+    """How many are drawn from each dataset: samples of profiles, scans and images, and sweeps of echoes."""
     tsne: int = Field(default=12, ge=0)
     """How many variants get a t-SNE plot, those that did best on validation data first."""
-
-    def files(self) -> list[Path]:
-        return [Path(__file__).with_name("page.html")]
 
     def run(self, job: Job, task: None) -> list[Data]:
         from .page import report_files

@@ -5,8 +5,12 @@ import io
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from echoform.contracts import Array
+
 Value = str | float | int | bool | None
 Record = Mapping[str, Value]
+Rows = Sequence[Record] | Mapping[str, Array]
+"""A CSV table: its records, or for a long one its columns, whose numbers are written as they are."""
 
 
 @dataclass(frozen=True)
@@ -28,7 +32,7 @@ class Table:
 
 
 def percent(share: float | None, signed: bool = False) -> str:
-    return "\N{EN DASH}" if share is None else f"{100 * share:{'+' * signed}z.1f}".replace("-", "\N{MINUS SIGN}")
+    return ("+" if signed and share is not None and share > -0.0005 else "") + number(share and 100 * share, ".1f")
 
 
 def between(interval: tuple[float, float] | None, signed: bool = False) -> str:
@@ -36,16 +40,22 @@ def between(interval: tuple[float, float] | None, signed: bool = False) -> str:
 
 
 def number(value: float | None, style: str = ",.0f") -> str:
-    return "\N{EN DASH}" if value is None else f"{value:{style}}"
+    return "\N{EN DASH}" if value is None else f"{value:z{style}}".replace("-", "\N{MINUS SIGN}")
 
 
-def as_csv(records: Sequence[Record]) -> bytes:
+def as_csv(table: Rows) -> bytes:
     """UTF-8 with the mark by which spreadsheets recognise it. Text never starts a formula."""
-    header = list(dict.fromkeys(name for record in records for name in record))
+    if isinstance(table, Mapping):
+        header = list(table)
+        columns = [list(map(_inert, x.tolist())) if x.dtype.kind == "U" else x.tolist() for x in table.values()]
+    else:
+        header = list(dict.fromkeys(name for record in table for name in record))
+        columns = [[_inert(record.get(name)) for record in table] for name in header]
     text = io.StringIO()
     # Quoted, so that a spreadsheet that splits on semicolons cannot start a cell in the middle of a label.
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerows([_inert(value) for value in row] for row in (header, *(map(r.get, header) for r in records)))
+    writer.writerow(map(_inert, header))
+    writer.writerows(zip(*columns, strict=True))
     return text.getvalue().encode("utf-8-sig")
 
 

@@ -1,0 +1,114 @@
+"""Inverse synthetic aperture (ISAR) images of echoes over frequency and a small sweep of aspect.
+
+A point at r echoes as exp(4j pi f look . r / c). `look` points to the radar; for a bistatic echo it is the mean of the
+unit vectors to sender and receiver. Each echo is placed at its own wave vector, so nothing blurs away from the centre.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from echoform.contracts import Array, InputError
+from echoform.contracts.units import SPEED_OF_LIGHT
+
+from .ranging import Window, frequency_step, taper
+
+_PIXELS_PER_CELL = 2
+_TAPS, _SHARPNESS = 5, 11.5  # of the gridding kernel: errors stay 70 dB below the image's peak
+
+
+@dataclass(frozen=True)
+class IsarImage:
+    image: NDArray[np.complex64]
+    """(pol, range, cross_range) in metres. A point scatterer's peak is its echo, so 4 pi |image|^2 is its RCS."""
+    range: NDArray[np.float64]
+    """In metres from the centre, along the first of `image_axes`."""
+    cross_range: NDArray[np.float64]
+    """In metres from the centre, along the second."""
+
+
+def image_axes(look: Array) -> NDArray[np.float64]:
+    """(2, 3) unit vectors for a sweep of (aspect, 3): away from the radar, and the way that the radar moves."""
+    across = look[-1] - look[0]
+    away = -(look[(len(look) - 1) // 2] + look[len(look) // 2])
+    across = across - away * (across @ away) / (away @ away)
+    if np.linalg.norm(across) < 1e-12:
+        raise InputError("an ISAR image needs a line of sight that turns, and it ends where it starts")
+    return np.array([away / np.linalg.norm(away), across / np.linalg.norm(across)])
+
+
+def widest_step(frequency: float, width: float) -> float:
+    """The most, in radians, that the line of sight may turn between aspects before a target this wide wraps round."""
+    return SPEED_OF_LIGHT / (2 * frequency * width)
+
+
+def isar_image(
+    field: Array,
+    frequency: Array,
+    look: Array,
+    *,
+    center: ArrayLike = (0.0, 0.0, 0.0),
+    size: tuple[float, float] = (math.inf, math.inf),
+    window: Window = "hamming",
+) -> IsarImage:
+    """The matched filter's image of echoes (aspect, pol, frequency), with `look` (aspect, 3) in the sweep's order.
+
+    It is centred on the point `center` and covers `size` metres in range and across, but never more than the steps
+    in frequency and aspect leave unambiguous.
+    """
+    if field.ndim != 3 or look.shape != (len(field), 3) or field.shape[2] != len(frequency):
+        raise InputError(f"expected echoes ({len(look)}, pol, {len(frequency)}) and looks (aspect, 3): {field.shape}")
+    turns = 2 * np.asarray(frequency, dtype=np.float64) / SPEED_OF_LIGHT  # per metre
+    along, across = -image_axes(look) @ look.T
+    if not (np.diff(across) < 0).all():
+        raise InputError("an ISAR image needs aspects that move one way, through less than half a turn")
+    periods = (
+        SPEED_OF_LIGHT / (2 * frequency_step(frequency) * along.max()),
+        1 / (turns[-1] * -np.diff(across).min()),
+    )
+    # Uneven aspects count by the share of the aperture that each stands for.
+    by_aspect = np.interp(across, np.linspace(across[-1], across[0], len(look)), taper(window, len(look)))
+    by_aspect *= np.gradient(across)
+    weight = np.outer(by_aspect / by_aspect.sum(), taper(window, len(turns)) / len(turns))
+    weight = weight * np.exp(-2j * np.pi * np.outer(look @ np.asarray(center, dtype=np.float64), turns))
+    rows, columns = (
+        _Gridding(np.outer(part, turns).ravel(), min(period, extent))
+        for part, period, extent in zip((along, across), periods, size, strict=True)
+    )
+    values = (field.transpose(1, 0, 2) * weight).astype(np.complex64, order="C").reshape(field.shape[1], -1)
+    grid = np.zeros((len(values), rows.cells * columns.cells), dtype=np.complex64)
+    for row, row_weight in zip(rows.index, rows.weight, strict=True):
+        cells, share = (row * columns.cells + columns.index).ravel(), row_weight * columns.weight
+        for plane, value in zip(grid, values, strict=True):
+            np.add.at(plane, cells, (share * value).ravel())
+    by_row = columns.transform(grid.reshape(len(values), rows.cells, columns.cells))
+    return IsarImage(rows.transform(by_row.swapaxes(1, 2)).swapaxes(1, 2), rows.places, columns.places)
+
+
+class _Gridding:
+    """One axis of a non-uniform FFT (Barnett, Magland and af Klinteberg, 2019): sums of exp(2j pi wave x)."""
+
+    def __init__(self, wave: Array, extent: float) -> None:
+        pixel = 1 / (_PIXELS_PER_CELL * np.ptp(wave))
+        half = max(1, int(extent / pixel / 2))
+        self._pixels = np.arange(-half, half + 1)
+        self.places = self._pixels * pixel
+        self._length = 32 * math.ceil(2 * len(self._pixels) / 32)
+        place = (wave - wave.min()) * pixel * self._length + _TAPS / 2
+        self.index = np.ceil(place - _TAPS / 2).astype(np.intp) + np.arange(_TAPS)[:, None]  # (tap, echo)
+        self.weight = _kernel((self.index - place).astype(np.float32))
+        self.cells = int(self.index.max()) + 1
+        offsets = (np.arange(8 * _TAPS) + 0.5) / 8 - _TAPS / 2
+        response = np.cos(2 * np.pi / self._length * np.outer(self._pixels, offsets)) @ _kernel(offsets) / 8
+        carrier = np.exp(2j * np.pi * self._pixels * (wave.min() * pixel - _TAPS / 2 / self._length))
+        self._correction = (self._length * carrier / response).astype(np.complex64)
+
+    def transform(self, grid: Array) -> NDArray[np.complex64]:
+        """(..., pixel) from (..., cell)."""
+        return np.asarray(np.fft.ifft(grid, self._length)[..., self._pixels] * self._correction)
+
+
+def _kernel(offset: Array) -> Array:
+    return np.asarray(np.exp(_SHARPNESS * (np.sqrt(np.maximum(0, 1 - (offset * (2 / _TAPS)) ** 2)) - 1)))

@@ -1,0 +1,115 @@
+"""Radar cross-section (RCS) against angle and frequency."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from echoform.contracts import Array
+
+from ..charts import Axis, Chart, Polar, Series, color
+from ..tables import Cell, Table, number
+from .sweeps import ANGLE_LABELS, EchoSet, Sweep, dbsm, gigahertz
+
+_MOST_SPOTS, _MOST_DRAWN_SPOTS = 16, 4  # frequencies; more than the first are a band
+_DEEPEST_DB = 100
+_MOST_POINTS = 2000
+_LEAST_POLAR_SWEEP = 30  # degrees
+_DIAL = Axis("", 0, 360, [(angle, f"{angle}°") for angle in range(0, 360, 30)])
+
+
+class CrossSection:
+    """Every sample's RCS: at each of a few frequencies, or at the middle of a band and as its mean."""
+
+    def __init__(self, echoes: EchoSet) -> None:
+        self._echoes, points = echoes, len(echoes.frequency)
+        self._is_band = points > _MOST_SPOTS
+        spots = [points // 2] if self._is_band else list(range(points))
+        self._frequency = echoes.frequency[spots]
+        levels, means = [], []
+        for rows in echoes.dataset.blocks():
+            field = echoes.field(rows)
+            levels.append(dbsm(field[:, :, spots]))
+            means.append(dbsm(np.sqrt(np.vecdot(field, field).real / points)))
+        self._level: Array = np.concatenate(levels)  # (sample, pol, spot)
+        self._band_mean: Array = np.concatenate(means)  # (sample, pol)
+
+    def columns(self) -> dict[str, Array]:
+        """A row for each sample and frequency."""
+        echoes, spots = self._echoes, len(self._frequency)
+        columns = {name: np.repeat(x, spots) for name, x in {"target": echoes.targets, **echoes.angles}.items()}
+        columns["frequency_hz"] = np.tile(self._frequency, len(self._level))
+        levels = {"dbsm": self._level} | ({"band_mean_dbsm": self._band_mean} if self._is_band else {})
+        return columns | {
+            f"{pol}_{name}": level[:, index].ravel().astype(np.float64).round(3)
+            for name, level in levels.items()
+            for index, pol in enumerate(echoes.pols)
+        }
+
+    def table(self, sweeps: Sequence[Sweep]) -> Table:
+        rows = []
+        for sweep in sweeps:
+            for spot in self._drawn_spots():
+                level = self._level[sweep.rows, :, spot].astype(np.float64)
+                figures = np.median(level, axis=0), 10 * np.log10((10 ** (level / 10)).mean(axis=0)), level.max(axis=0)
+                cells = [
+                    Cell(number(mean, ".1f"), f"{number(median, '.1f')} / {number(most, '.1f')}" * (len(level) > 1))
+                    for median, mean, most in zip(*figures, strict=True)
+                ]
+                rows.append([sweep.target, sweep.aspects, gigahertz(self._frequency[spot]), *cells])
+        return Table(["Target", "Aspects", "Frequency", *self._echoes.pols], rows, 3)
+
+    def charts(self, sweep: Sweep, note: str = "") -> list[Chart]:
+        if not np.ptp(sweep.angle):
+            return self._against_frequency(sweep)
+        charts: list[Chart] = []
+        x = Axis.over(ANGLE_LABELS[sweep.moving], sweep.angle, ticks=9)
+        for spot in self._drawn_spots():
+            series, y, unseen = self._lines(sweep.angle, self._level[sweep.rows, :, spot].T)
+            title, notes = f"RCS at {gigahertz(self._frequency[spot])}", f"{unseen} {note}"
+            if x.high - x.low >= _LEAST_POLAR_SWEEP:
+                top = "Seen from above, with +x (the bow) up." if sweep.moving.endswith("phi") else "The zenith is up."
+                charts.append(
+                    Polar(title, _DIAL, Axis("dBsm", y.low, y.high, y.ticks), series, note=top, size=(420, 420))
+                )
+            charts.append(Chart(title, x, y, series, note=notes, size=(676, 420 if charts else 280)))
+        return charts
+
+    def _against_frequency(self, sweep: Sweep) -> list[Chart]:
+        frequency = self._echoes.frequency / 1e9
+        if len(frequency) == 1:
+            return []
+        series, y, unseen = self._lines(frequency, dbsm(self._echoes.field(sweep.rows[:1])[0]))
+        x = Axis.over("frequency (GHz)", frequency)
+        return [Chart("RCS against frequency", x, y, series, note=unseen, size=(676, 320))]
+
+    def _drawn_spots(self) -> list[int]:
+        count = len(self._frequency)
+        return np.linspace(0, count - 1, min(count, _MOST_DRAWN_SPOTS)).round().astype(int).tolist()  # type: ignore[no-any-return]
+
+    def _lines(self, x: Array, level: Array) -> tuple[list[Series], Axis, str]:
+        """A line for each distinct row of (pol, x), an axis for them, and a note on those that lie below it."""
+        high = 10 * np.ceil(level.max() / 10 + 0.05)
+        seen = level.max(axis=1) > high - _DEEPEST_DB
+        low = np.clip(10 * np.floor(np.quantile(level[seen], 0.02, axis=1).min() / 10), high - _DEEPEST_DB, high - 20)
+        level, lines = np.maximum(level, low), dict[int, list[str]]()
+        for index in np.flatnonzero(seen).tolist():
+            twin = next((other for other in lines if np.allclose(level[other], level[index], 0, 0.01)), index)
+            lines.setdefault(twin, []).append(self._echoes.pols[index])
+        series = [
+            Series(" = ".join(pols), *_outline(x, level[index]), color(index), "thin" if len(x) > 30 else "marked")
+            for index, pols in sorted(lines.items(), key=lambda line: np.median(level[line[0]]))
+        ]
+        unseen = " and ".join(np.array(self._echoes.pols)[~seen])
+        return series, Axis.over("RCS (dBsm)", [low, high]), f"{unseen}: below the scale." if unseen else ""
+
+
+def _outline(x: Array, y: Array) -> tuple[Array, Array]:
+    """As many points as can be told apart, with every peak and null among them, and a break at each gap in x."""
+    steps = np.diff(x)
+    gaps = np.flatnonzero(steps > max(20 * np.median(steps), np.ptp(x) / 50)) + 1
+    run = -(-2 * len(x) // _MOST_POINTS)
+    runs = np.pad(y, (0, -len(y) % run), "edge").reshape(-1, run)
+    starts = np.arange(len(runs)) * run
+    kept = np.unique(np.concatenate([starts + runs.argmin(axis=1), starts + runs.argmax(axis=1), [0, len(x) - 1]]))
+    breaks = np.searchsorted(kept, gaps)
+    return np.insert(x[kept], breaks, x[gaps]), np.insert(y[kept].astype(np.float64), breaks, np.nan)
