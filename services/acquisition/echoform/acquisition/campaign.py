@@ -60,11 +60,9 @@ class Campaign:
 
     def backgrounds(self, day: str) -> list[ScanName]:
         """The scans of the empty scene that serve this day."""
-        return [
-            name
-            for name, row in self.sheet().rows.items()
-            if row.use and row.labels == BACKGROUND and (row.cells.get("day") or self.record(name).day) == day
-        ]
+        rows = {name: row for name, row in self.sheet().rows.items() if row.use and row.labels == BACKGROUND}
+        stored = (name for name in rows if self.scan_path(name).exists())
+        return [name for name in stored if (rows[name].cells.get("day") or self.record(name).day) == day]
 
     @contextlib.contextmanager
     def writing(self) -> Iterator["Campaign"]:

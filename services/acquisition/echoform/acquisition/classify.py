@@ -1,6 +1,6 @@
 """Naming the objects in a scan, with exported models and no training libraries."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -51,7 +51,7 @@ class OnnxModel:
         frequency = np.array(expects.coordinates["frequency"], dtype=float)
         if len(frequency) != len(swept) or np.abs(frequency - swept).max() > swept[1] - swept[0]:
             raise self.refusal(f"{len(frequency)} points of {span(frequency)}", f"{len(swept)} of {span(swept)}")
-        if expects.is_complex != (settings.modules[0].q is not None):
+        if expects.is_complex != settings.is_complex:
             raise self.refusal(*("I and Q", "I alone")[:: 1 if expects.is_complex else -1])
         self.pol_rows(settings.polarizations)
 
@@ -126,12 +126,20 @@ class Classification:
     empty: Array | None
     """(pol, sweep, position): the day's background, if a model needs it."""
 
-    @property
-    def coarse_pieces(self) -> NDArray[np.intp]:
-        return self.pieces[:, self.recogniser.coarse_columns]
+    def run(self, measure: Callable[[list[int]], Array]) -> list[Verdict]:
+        """A verdict for each piece. `measure` adds these positions, and gives the (pol, sweep, position) so far."""
+        full, coarse = self.recogniser.full, self.recogniser.coarse
+        if coarse is None or not self.plan.feedback:
+            return self._verdicts(full, measure(list(range(self.plan.positions))), self.pieces)
+        few = self.pieces[:, self.recogniser.coarse_columns]
+        verdicts = self._verdicts(coarse, measure(few.ravel().tolist()), few)
+        if unsure := [piece for piece, verdict in enumerate(verdicts) if verdict.label == UNKNOWN]:
+            rest = self.pieces[unsure]
+            for piece, verdict in zip(unsure, self._verdicts(full, measure(rest.ravel().tolist()), rest), strict=True):
+                verdicts[piece] = verdict
+        return verdicts
 
-    def verdicts(self, model: OnnxModel, signal: Array, pieces: NDArray[np.intp]) -> list[Verdict]:
-        """One for each piece of `signal` (pol, sweep, position)."""
+    def _verdicts(self, model: OnnxModel, signal: Array, pieces: NDArray[np.intp]) -> list[Verdict]:
         if model.background == "measured":
             signal = signal - self.empty
         elif model.background == "mean":

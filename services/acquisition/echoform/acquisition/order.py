@@ -7,7 +7,7 @@ from typing import Annotated, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
 
 from echoform.contracts import InputError, Parameters
 from echoform.contracts.units import Metres
@@ -72,6 +72,8 @@ Labels = Annotated[
 
 class Order(Parameters):
     """One scan. What is left out comes from the rig file."""
+
+    model_config = ConfigDict(defer_build=False)  # FastAPI warns about a deferred request body
 
     labels: Labels = ()
     """One for each object, in their order along the rail. `background` marks a scan of the empty scene."""

@@ -1,6 +1,7 @@
 """The rig file: everything that software cannot find out about one rail radar."""
 
 from collections import Counter
+from collections.abc import Callable
 from itertools import pairwise
 from typing import Annotated, Any, Literal, Self
 
@@ -20,9 +21,12 @@ MAX_PULSES_PER_SECOND = 10_000  # steps are timed in Python, and start without a
 _SPI0_PINS = (7, 8, 9, 10, 11)
 
 
-def _polarizations(value: Any) -> Any:
-    names = value if isinstance(value, list | tuple) else [value]
-    return [name.upper() if isinstance(name, str) else name for name in names]
+def _in_case(spell: Callable[[str], str]) -> BeforeValidator:
+    return BeforeValidator(lambda value: spell(value) if isinstance(value, str) else value)
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
 
 
 def _distinct(names: tuple[str, ...]) -> tuple[str, ...]:
@@ -45,8 +49,9 @@ def _rising_table(rows: tuple[tuple[float, float], ...]) -> tuple[tuple[float, f
 
 Pin = Annotated[int, Field(ge=0, le=27, strict=True)]
 AdcInput = Annotated[int, Field(ge=0, le=7, strict=True)]
+Polarization = Annotated[Literal["HH", "VV"], _in_case(str.upper)]
 Polarizations = Annotated[
-    tuple[Literal["HH", "VV"], ...], Field(min_length=1), BeforeValidator(_polarizations), AfterValidator(_distinct)
+    tuple[Polarization, ...], Field(min_length=1), BeforeValidator(_listed), AfterValidator(_distinct)
 ]
 Tuning = Annotated[tuple[tuple[Volts, Hertz], ...], AfterValidator(_rising_table)]
 
@@ -54,7 +59,7 @@ Tuning = Annotated[tuple[tuple[Volts, Hertz], ...], AfterValidator(_rising_table
 class Line(Parameters):
     pin: Pin
     """BCM number."""
-    active: Literal["high", "low"]
+    active: Annotated[Literal["high", "low"], _in_case(str.lower)]
     """The level that means "on", or "pressed"."""
 
     def level(self, on: bool) -> bool:
@@ -69,7 +74,7 @@ class Converter(Parameters):
     adc_reference: Volts = Field(2.5, ge=0.5, le=2.6)
     rate: Literal[30000, 15000, 7500, 3750, 2000, 1000, 500, 100] = 30000
     """The ADC's samples per second. Slower is quieter, and leaves the Pi more time for each read."""
-    spi: str = "/dev/spidev0.0"
+    spi: str = Field("/dev/spidev0.0", pattern=r"^/dev/spidev[0-9]{1,2}\.[0-9]$")
     spi_clock: Hertz = Field(1.8e6, ge=1e5, le=1.92e6)
     drdy: Pin = 17
     reset: Pin = 18
@@ -99,7 +104,7 @@ class Module(Parameters):
     """The ADC input of IF1."""
     q: AdcInput | None = None
     """The ADC input of IF2. Without it, scans have one real channel."""
-    dac: Literal["A", "B"] = "A"
+    dac: Annotated[Literal["A", "B"], _in_case(str.upper)] = "A"
     monitor: AdcInput | None = None
     """An ADC input wired to the tuning voltage, which is then verified before the module is switched on."""
     offset: Volts = 2.5
@@ -349,6 +354,11 @@ class RigFile(Parameters):
     @property
     def polarizations(self) -> tuple[str, ...]:
         return tuple(sorted(pol for module in self.modules for pol in module.pol))
+
+    @property
+    def is_complex(self) -> bool:
+        """Whether scans hold I + jQ."""
+        return self.modules[0].q is not None
 
     def module_for(self, pol: str) -> Module:
         for module in self.modules:

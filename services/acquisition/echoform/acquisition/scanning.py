@@ -17,7 +17,7 @@ from .errors import NameTaken, NoSuchScan, RigError
 from .journal import Entry, Journal
 from .order import BACKGROUND, Order, Plan, ScanName
 from .reading import label_columns
-from .record import UNKNOWN, Record, Verdict
+from .record import Record, Verdict
 from .rig import Rig
 from .rig_file import RigFile
 
@@ -57,15 +57,15 @@ class Scan:
             raise NameTaken(f"'{name}' is {state} as a new take")
         if name in campaign.sheet().rows:
             raise NameTaken(f"'{name}' already has a row in {campaign.sheet_path}: take it again as a new take")
-        is_complex = settings.modules[0].q is not None
         # The journal and the dataset are both on disk for a moment.
-        needed = 2 * len(plan.pol) * plan.positions * settings.sweep.points * (8 if is_complex else 4) + _SPARE_BYTES
+        values = len(plan.pol) * plan.positions * settings.sweep.points
+        needed = 2 * values * (8 if settings.is_complex else 4) + _SPARE_BYTES
         if (free := shutil.disk_usage(campaign.folder).free) < needed:
             raise RigError(f"the disk is full: the scan needs {needed / 1e6:.1f} MB, and {free / 1e6:.1f} MB are free")
         time = datetime.now().astimezone().isoformat(timespec="seconds")
         header = {"plan": plan.model_dump(mode="json"), "time": time, "rig": _what_shapes_data(settings)}
         with _naming_disk_trouble(campaign):
-            journal = Journal.create(path, header, settings.sweep.points, is_complex)
+            journal = Journal.create(path, header, settings.sweep.points, settings.is_complex)
         try:
             return cls(rig, campaign, name, journal, recogniser)
         except InputError:
@@ -106,18 +106,14 @@ class Scan:
             return self._store(verdicts, slip)
 
     def _measure_and_classify(self, on_sweep: Callable[[], None]) -> list[Verdict]:
-        job = self._classification
-        if job is None or job.recogniser.coarse is None or not self.plan.feedback:
-            self._measure(range(self.plan.positions), on_sweep)
-            return job.verdicts(job.recogniser.full, self._signal(), job.pieces) if job else []
-        self._measure(job.coarse_pieces.ravel().tolist(), on_sweep)
-        verdicts = job.verdicts(job.recogniser.coarse, self._signal(), job.coarse_pieces)
-        if unsure := [piece for piece, verdict in enumerate(verdicts) if verdict.label == UNKNOWN]:
-            self._measure(job.pieces[unsure].ravel().tolist(), on_sweep)
-            final = job.verdicts(job.recogniser.full, self._signal(), job.pieces[unsure])
-            for piece, verdict in zip(unsure, final, strict=True):
-                verdicts[piece] = verdict
-        return verdicts
+        def measure(positions: Iterable[int]) -> Array:
+            self._measure(positions, on_sweep)
+            return self._signal()
+
+        if self._classification:
+            return self._classification.run(measure)
+        self._measure(range(self.plan.positions), on_sweep)
+        return []
 
     def _measure(self, positions: Iterable[int], on_sweep: Callable[[], None]) -> None:
         rig, plan, positions = self._rig, self.plan, sorted(positions)
@@ -156,8 +152,14 @@ class Scan:
         alike = [
             campaign.open(name).read() for name in names if geometry(campaign.record(name).plan) == geometry(self.plan)
         ]
-        swept = self._rig.settings.sweep.frequencies()
-        signals = [scan["signal"][0] for scan in alike if np.array_equal(scan["frequency"], swept)]
+        settings = self._rig.settings
+        signals = [
+            scan["signal"][0]
+            for scan in alike
+            if np.array_equal(scan["frequency"], settings.sweep.frequencies())
+            and np.iscomplexobj(scan["signal"]) == settings.is_complex
+            and scan["emulated"][0] == (settings.emulator is not None)
+        ]
         if not signals:
             raise InputError("the model needs today's background scan, with the same sweep and positions")
         return np.asarray(np.mean(signals, axis=0))

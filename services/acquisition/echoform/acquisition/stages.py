@@ -12,7 +12,8 @@ from echoform.contracts.units import Metres
 from .campaign import Campaign
 from .order import MAX_TAKE, Order, ScanName, check_scene
 from .reading import checked_sheet, read_campaign
-from .service.access import DEFAULT_PORT, find_token
+from .service import DEFAULT_PORT
+from .service.access import find_token
 from .service.client import acquire
 
 

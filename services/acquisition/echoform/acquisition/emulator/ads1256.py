@@ -44,6 +44,8 @@ class EmulatedAds1256:
         self._reply_is_result = False
         self._last_clock = self._not_before = -1.0
         self._rule = ""
+        self._halted_by: str | None = None
+        self._latched_index = self._read_index = self._offered_index = -1
         self.reset(0.0)
 
     def reset(self, now: float, clock_out: int = 0x20) -> None:
@@ -166,7 +168,7 @@ class EmulatedAds1256:
             raise Violation(f"{self._halted_by} must be followed by WAKEUP, not by {opcode:02x}")
         elif opcode in (SYNC, STANDBY):
             self._latch(end)
-            self._halted_by: str | None = "SYNC" if opcode == SYNC else "STANDBY"
+            self._halted_by = "SYNC" if opcode == SYNC else "STANDBY"
             self._pause(end + 24 * T, "t11")
         elif opcode in (RDATA, RDATAC):
             self._offer_result(end)

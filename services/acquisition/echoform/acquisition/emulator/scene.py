@@ -65,7 +65,7 @@ class ReplayedScene:
         for pol in settings.polarizations:
             if pol not in self._signal and "unknown" not in self._signal:
                 raise InputError(f"the rig measures {pol}, but the replayed scans hold {', '.join(self._signal)}")
-        if settings.modules[0].q is not None and not np.iscomplexobj(scan["signal"]):
+        if settings.is_complex and not np.iscomplexobj(scan["signal"]):
             raise InputError("the rig measures I and Q, but the replayed scans have one real channel")
 
     def echo(self, pol: str, position: float) -> Echo:

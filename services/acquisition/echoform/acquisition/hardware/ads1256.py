@@ -8,17 +8,19 @@ from .board import Board
 
 SPI_MODE = 1
 FULL_SCALE = 2**23 - 1
-MOST_RETAKES = 50
-"""Of one conversion, before the Pi is declared too busy."""
+PATIENCE = 5.0
+"""Seconds with no read in time, after which the Pi is declared too busy."""
 
 _MASTER_PERIOD = 1 / 7.68e6  # s
 _T6, _T10, _T11, _T16 = (periods * _MASTER_PERIOD for periods in (50, 8, 4, 4))
 _CRYSTAL_START = 0.03  # s
-_DRDY_TIMEOUT = 0.2  # s; the slowest calibration in use takes 31 ms
+_CALIBRATION = 0.035  # s: the slowest in use. It is waited out, in case DRDY is stuck low
+_DRDY_TIMEOUT = 0.2  # s
 _WAKEUP, _RDATA, _RREG, _WREG, _SELFCAL, _SYNC = 0x00, 0x01, 0x10, 0x50, 0xF0, 0xFC
 _RATE_CODES = {30000: 0xF0, 15000: 0xE0, 7500: 0xD0, 3750: 0xC0, 2000: 0xB0, 1000: 0xA1, 500: 0x92, 100: 0x82}
 _CHIP_ID, _AINCOM = 3, 8
 _DRDY_BIT = 0x01  # of STATUS
+_REGISTER_TRIES = 20
 
 
 class Ads1256:
@@ -40,6 +42,7 @@ class Ads1256:
         board.set(self._converter.reset, False)
         board.wait(_T16)
         board.set(self._converter.reset, True)
+        board.wait(_CALIBRATION)
         self._wait_until_ready()
         status = self._read_registers(lambda found: found[0] >> 4 == _CHIP_ID)[0]
         if status >> 4 != _CHIP_ID:
@@ -49,6 +52,7 @@ class Ads1256:
             )
         self._configure()
         self._command(bytes([_SELFCAL]))
+        board.wait(_CALIBRATION)
         self._wait_until_ready()
 
     def convert(self, channel: int, count: int, prepare: Callable[[int], None]) -> list[int]:
@@ -64,7 +68,7 @@ class Ads1256:
             self._configure()
         halt, restart_and_read, three_bytes = bytes([_SYNC]), bytes([_WAKEUP, _RDATA]), bytes(3)
         codes: list[int] = []
-        result_waits, late_reads = False, 0
+        result_waits, last_success = False, board.now()
         board.set(select, False)
         try:
             while len(codes) < count:
@@ -77,22 +81,22 @@ class Ads1256:
                 board.transfer(restart_and_read)
                 board.wait(_T6)
                 reply = board.transfer(three_bytes)
-                converting = board.get(drdy)
                 if board.now() - woken > self._quiet_time:
-                    result_waits, late_reads = False, late_reads + 1
+                    result_waits = False
                     self.retakes += 1
-                    if late_reads > MOST_RETAKES:
+                    board.wait(_T11)  # DRDY is low already
+                    if woken - last_success > PATIENCE:
                         raise RigError(
-                            f"{late_reads} reads of one sample were pre-empted: each must end within "
+                            f"the ADC's reads have been pre-empted for {PATIENCE:g} s: each must end within "
                             f"{self._quiet_time * 1e6:.0f} us. Stop other programs, or lower converter.rate"
                         )
-                elif not converting:
+                elif not board.get(drdy) and board.now() - woken <= self._quiet_time:
                     raise RigError(
                         f"the ADC's DRDY is stuck low. Check that pin {drdy} is wired to it and nothing else"
                     )
                 elif result_waits:
                     codes.append(int.from_bytes(reply, signed=True))
-                    late_reads = 0
+                    last_success = woken
                 else:
                     result_waits = True
                 self._wait_until_ready()
@@ -106,7 +110,7 @@ class Ads1256:
         self._board.set(self._converter.adc_select, True)
 
     def _configure(self) -> None:
-        for _ in range(MOST_RETAKES):
+        for _ in range(_REGISTER_TRIES):
             self._command(bytes([_WREG, len(self._registers) - 1]) + self._registers)
             if self._holds_settings(self._read_registers(self._holds_settings)):
                 return
@@ -123,7 +127,7 @@ class Ads1256:
 
     def _read_registers(self, plausible: Callable[[bytes], bool]) -> bytes:
         """The chip drops a reply that is not collected within 32 data periods, so an odd one is asked for again."""
-        for _ in range(MOST_RETAKES):
+        for _ in range(_REGISTER_TRIES):
             found = self._command(bytes([_RREG, len(self._registers) - 1]), len(self._registers))
             if plausible(found):
                 break

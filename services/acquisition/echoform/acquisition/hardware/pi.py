@@ -63,8 +63,9 @@ class PiBoard(Board):
         raise RigError(f"found no GPIO header of a Raspberry Pi 4 or 5. {_NO_HARDWARE}")
 
     def open_spi(self, device: str, mode: int, clock: float) -> None:
+        bus, _, select = device.removeprefix("/dev/spidev").partition(".")
         try:
-            self._spi.open_path(device)
+            self._spi.open(int(bus), int(select))  # the spidev that Raspberry Pi OS ships cannot open a path
         except FileNotFoundError:
             raise RigError(f"{device} is missing. Put dtparam=spi=on in /boot/firmware/config.txt and reboot") from None
         except PermissionError:

@@ -54,7 +54,8 @@ class Radar:
         if module.monitor is None:
             return
         if module.tuning:
-            asked = module.volts_for(np.linspace(*self._settings.sweep.frequencies()[[0, -1]], _MONITOR_STEPS))
+            swept = self._settings.sweep.frequencies()
+            asked = module.volts_for(np.linspace(swept[0], swept[-1], _MONITOR_STEPS))
         else:
             asked = np.full(_MONITOR_STEPS, module.parking_volts)
         output = self._outputs[module.dac]
@@ -78,16 +79,9 @@ class Radar:
         total = np.zeros((len(module.channels), len(self._sweep_codes)))
         for _ in range(averages):
             for row, channel in enumerate(module.channels):
-                codes = self._sweep_channel(module, channel)
-                volts = codes * self.adc.volts_per_code
-                beyond = (volts <= module.clips[0]) | (volts >= module.clips[1]) | (np.abs(codes) >= FULL_SCALE)
-                if beyond.all():
-                    raise RigError(
-                        f"ADC input {channel} stays at {volts.mean():.2f} V, the limit of its range. "
-                        f"Check {module.name}'s supply, enable pin and IF wire"
-                    )
-                clipped += int(beyond.sum())
-                total[row] += volts
+                codes = self._live_sweep(module, channel)
+                clipped += int(self._clipped(module, codes).sum())
+                total[row] += codes * self.adc.volts_per_code
         mean = total / averages - module.offset
         signal = mean[0].astype(np.float32) if module.q is None else (mean[0] + 1j * mean[1]).astype(np.complex64)
         return Reading(signal, clipped, self.adc.retakes - retakes)
@@ -117,18 +111,32 @@ class Radar:
         if module.enable:
             self._board.set(module.enable.pin, module.enable.level(True))
 
+    def _live_sweep(self, module: Module, channel: int) -> NDArray[np.int64]:
+        """A sweep that ends with no sign of life is taken again, to tell a failure on the way from chance."""
+        codes = self._sweep_channel(module, channel)
+        if codes[-1] == codes[-2] or self._clipped(module, codes)[-1]:
+            codes = self._sweep_channel(module, channel)
+        volts = codes.mean() * self.adc.volts_per_code
+        if self._clipped(module, codes).all():
+            raise RigError(
+                f"ADC input {channel} stays at {volts:z.2f} V, the limit of its range. "
+                f"Check {module.name}'s supply, enable pin and IF wire"
+            )
+        # The chip's own noise is tens of codes, so a live input never stands still.
+        if codes.min() == codes.max():
+            raise RigError(f"the ADC is dead: input {channel} gave {volts:.6f} V at every point, with no noise")
+        return codes
+
+    def _clipped(self, module: Module, codes: NDArray[np.int64]) -> NDArray[np.bool_]:
+        volts = codes * self.adc.volts_per_code
+        return np.asarray((volts <= module.clips[0]) | (volts >= module.clips[1]) | (np.abs(codes) >= FULL_SCALE))
+
     def _sweep_channel(self, module: Module, channel: int) -> NDArray[np.int64]:
         board, output = self._board, self._outputs[module.dac]
         board.wait(max(0.0, self._flown_back + self._settings.sweep.flyback - board.now()))
         codes = self._convert(output, self._sweep_codes, channel)
         output.write(self._sweep_codes[0])  # now, so that the pause passes while the carriage moves
         self._flown_back = board.now()
-        # The chip's own noise is tens of codes, so a live input never repeats itself.
-        if codes.min() == codes.max():
-            raise RigError(
-                f"ADC input {channel} gave {codes[0] * self.adc.volts_per_code:.6f} V at every point of a sweep, with "
-                "no noise: the ADC is dead, or the input is beyond its range"
-            )
         return codes
 
     def _convert(self, output: TuningOutput, dac_codes: list[int], channel: int) -> NDArray[np.int64]:

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from echoform.contracts import InputError
 
-DEFAULT_PORT = 8362
 TOKEN_VARIABLE = "ECHOFORM_TOKEN"
 
 

@@ -1,0 +1,1 @@
+"""What each `acquisition` command does."""

@@ -1,0 +1,96 @@
+"""`acquisition scan`."""
+
+import sys
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
+
+from echoform.contracts import InputError
+from echoform.contracts.yaml_file import dotted, first_problem
+
+from ..campaign import Campaign
+from ..errors import NameTaken, RigError
+from ..order import BACKGROUND, Order, ScanName, check_scene
+from ..record import Record
+from ..scanning import Scan
+from .bench import Bench
+
+
+def typed_order(labels: list[str], background: bool, options: dict[str, Any]) -> Order:
+    if background and labels:
+        raise InputError("a background scan has no objects to label")
+    try:
+        return Order.model_validate({"labels": BACKGROUND if background else labels, **options})
+    except ValidationError as error:
+        place, problem = first_problem(error)
+        raise InputError(f"{dotted(place)}: {problem}") from None
+
+
+def scan(bench: Bench, folder: Path, scene: str | None, order: Order, again: bool, resume: bool) -> None:
+    if resume and again:
+        raise InputError("give --resume or --again, not both")
+    if not resume:
+        order.filled_in(bench.settings)
+        if scene is not None:
+            check_scene(scene)
+    with bench.owning() as rig, Campaign(folder).writing() as campaign:
+        if resume:
+            job = Scan.resume(rig, campaign, _unfinished(campaign, scene), bench.recogniser)
+            asked = order.model_copy(update={"feedback": order.feedback or job.plan.feedback})
+            if difference := asked.difference_from(job.plan, job.plan.labels):
+                raise InputError(f"'{job.name}' must go on as it began: {difference}")
+        else:
+            name = _new_name(campaign, scene, again, order.labels == BACKGROUND)
+            try:
+                job = Scan.begin(rig, campaign, name, order, bench.recogniser)
+            except NameTaken as error:
+                raise NameTaken(f"{error} (see --again and --resume)") from None
+        _report(_run(job, campaign), job, campaign)
+
+
+def _new_name(campaign: Campaign, scene: str | None, again: bool, background: bool) -> ScanName:
+    if scene is None and background:
+        scene, again = f"background-{date.today()}", True
+    elif scene is None:
+        if again:
+            raise InputError("--again needs the name of a scene")
+        used = {name.scene.casefold() for name in campaign.finished() + campaign.unfinished()}
+        scene = next(f"scene-{number}" for number in range(1, len(used) + 2) if f"scene-{number}" not in used)
+    return ScanName(scene, max(campaign.takes_of(scene), default=0) + 1 if again else 1)
+
+
+def _unfinished(campaign: Campaign, scene: str | None) -> ScanName:
+    unfinished = campaign.unfinished()
+    names = [name for name in unfinished if scene in (None, name.scene, str(name))]
+    if len({name.scene for name in names}) != 1:
+        raise InputError(f"name the scan to resume. Unfinished: {', '.join(map(str, unfinished)) or 'none'}")
+    return names[-1]
+
+
+def _run(job: Scan, campaign: Campaign) -> Record:
+    console, entries = Console(stderr=True), job.journal.entries
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    try:
+        with Progress(
+            *columns, console=console, auto_refresh=False, transient=True, disable=not console.is_terminal
+        ) as bar:
+            task = bar.add_task(str(job.name), total=job.plan.positions * len(job.plan.pol), completed=len(entries))
+            return job.run(lambda: bar.update(task, completed=len(entries), refresh=True))
+    except RigError as error:
+        if entries and job.name in campaign.unfinished():
+            kept = f"{len(entries)} sweeps are kept. To go on: acquisition scan {job.name.scene} --resume"
+            raise RigError(f"{error}. {kept}") from None
+        raise
+
+
+def _report(record: Record, job: Scan, campaign: Campaign) -> None:
+    print(campaign.scan_path(job.name))
+    for number, verdict in enumerate(record.verdicts, 1):
+        basis = f"{verdict.confidence:.0%} {verdict.likeliest}, from {verdict.positions} positions"
+        print(f"object {number}: {verdict.label} ({basis})")
+    for warning in record.warnings:
+        print(f"warning: {warning}", file=sys.stderr)
