@@ -9,6 +9,8 @@ from echoform.contracts.testing import run_stage
 from echoform.features.hrrp import Hrrp, range_profiles
 from echoform.signal.noise import add_noise
 from echoform.signal.ranging import range_axis, range_transform
+from echoform.simulator import scatter
+from echoform.simulator.targets import shapes
 from tests.features.synthetic import CELL, FREQUENCY, point_echo, store_echoes
 
 
@@ -39,6 +41,18 @@ def test_scatterers_land_in_their_cells_with_their_amplitudes(tmp_path):
     np.testing.assert_allclose(peak_ranges(profiles), ranges, atol=CELL / 2)
     np.testing.assert_allclose(np.abs(profiles["profile"][3, :, 28]), [3, 0.75, 0.75, 1.5], rtol=1e-5)
     assert profiles.attributes == {"snr_db": None, "range_offset": 0, "center": "origin", "window": "hamming"}
+
+
+def test_simulated_plates_land_in_their_cells_with_their_closed_form_echo():
+    ranges, sides = np.array([-40, 3, 77]) * CELL, np.array([0.5, 1.0, 0.7])
+    plates = [
+        shapes.plate(a, a) + np.array([-r, 2.0 * n, 0]) for n, (r, a) in enumerate(zip(ranges, sides, strict=True))
+    ]
+    field = scatter(np.concatenate(plates), FREQUENCY, [90], [0], threads=1)
+    profile = np.abs(range_profiles(field, FREQUENCY, normalize=False))[0, 0]
+    cells = scipy.signal.find_peaks(profile, height=0.05 * profile.max())[0]
+    np.testing.assert_allclose(range_axis(FREQUENCY)[cells], ranges)
+    np.testing.assert_allclose(profile[cells], sides**2 * 18e9 / 299_792_458, rtol=0.01)
 
 
 def test_polarizations_share_one_scale(tmp_path):

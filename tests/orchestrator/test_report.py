@@ -1,47 +1,16 @@
 """The report on made-up predictions, whose every figure is known in advance."""
 
 import base64
-import csv
-import io
 import itertools
 import re
-from html.parser import HTMLParser
 
 import numpy as np
 import pytest
-from PIL import Image
 
 from echoform.contracts import Data, Dataset, Input, Provenance, write
-from echoform.contracts.testing import run_stage
-from echoform.orchestrator.report.stage import Report
+from tests.orchestrator.report_page import Page, pixels
 
 HOSTILE = ['=SUM(1;2)"', "<script>$x_1$</script>", "渡輪 & ../{{ 7 * 7 }}"]
-
-
-class Page(HTMLParser):
-    """A report's tags, text and CSV tables."""
-
-    def __init__(self, folder, inputs, **parameters):
-        super().__init__()
-        report = run_stage(Report(**parameters), folder, *inputs)["report"].read()
-        self.files = {name.removeprefix("files/"): array.tobytes() for name, array in report.arrays.items()}
-        self.tags, self.pieces = [], []
-        self.feed(self.files["report.html"].decode())
-        self.text = " ".join(" ".join(self.pieces).split())
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.append((tag, dict(attributes)))
-
-    def handle_data(self, data):
-        self.pieces.append(data)
-
-    def table(self, name, **where):
-        rows = csv.DictReader(io.StringIO(self.files[name].decode("utf-8-sig")))
-        return [row for row in rows if where.items() <= row.items()]
-
-    def numbers(self, name, *columns, **where):
-        (row,) = self.table(name, **where)
-        return pytest.approx([float(row[column]) for column in columns], abs=1e-5)
 
 
 class Study:
@@ -252,8 +221,7 @@ def test_scans_and_images_are_drawn_the_right_way_up(tmp_path):
     image[0, 0, 3, 1] = 1  # far from the rail, near its start
     arrays = {"image": image, "pol": pol, "y": np.arange(4.0), "x": np.arange(6.0)}
     page = Page(tmp_path / "report", [study.store(Data("images", arrays, columns), "backproject", scans)])
-    pictures = [base64.b64decode(given["href"].partition(",")[2]) for tag, given in page.tags if tag == "image"]
-    scan, focused = (np.asarray(Image.open(io.BytesIO(picture)).convert("L")) for picture in pictures[::2])
+    scan, _, focused, _ = (pixels(given["href"]) for tag, given in page.tags if tag == "image")  # and their scales
     assert scan.shape == (16, 5)
     assert np.unravel_index(focused.argmax(), focused.shape) == (0, 1)
     assert "The data is simulated" in page.text

@@ -28,6 +28,10 @@ def color(index: int) -> str:
     return COLORS[index] if index < len(COLORS) else f"hsl({index * 137.5 % 360:.0f} 55% 42%)"
 
 
+def channel_color(pol: str, index: int) -> str:
+    return color({"HH": 0, "HV": 2, "VH": 4, "VV": 3}.get(pol, index))
+
+
 @dataclass(frozen=True)
 class Series:
     name: str
@@ -103,16 +107,10 @@ class Chart:
         return replace(self, size=(int(width), int(height)))
 
     def path(self, series: Series, joined: bool) -> str:
-        """SVG path data: a line through the points, which breaks where `y` is NaN; or a dot at each."""
+        """SVG path data: a line through the points, or a dot at each."""
         across, up = (values.tolist() for values in self.place(series.x, series.y))
-        pen, steps = "M", []
-        for x, y in zip(across, up, strict=True):
-            if math.isnan(y):
-                pen = "M"
-            else:
-                steps.append(f"{pen}{x:g} {y:g}" if joined else f"M{x:g} {y:g}h0")
-                pen = "L"
-        return "".join(steps)
+        points = [f"{x:g} {y:g}" for x, y in zip(across, up, strict=True)]
+        return "M" + "L".join(points) if joined else "".join(f"M{point}h0" for point in points)
 
     def whiskers(self, series: Series) -> str:
         ends = zip(self.across(series.x), series.bars, strict=False)

@@ -8,7 +8,7 @@ import numpy as np
 from echoform.contracts import Array, Data, Dataset
 
 from .blocks import Block, Section
-from .charts import Axis, Chart, Series, color, heatmap
+from .charts import Axis, Chart, Series, channel_color, heatmap
 from .lineage import Lineage, brief
 from .pictures import SIGNED
 from .tables import Table, number
@@ -78,7 +78,7 @@ def _decibels(values: Array, depth: float) -> Array:
 def _profile(sample: Data) -> list[Chart]:
     level, pols = _decibels(sample["profile"][0], _PROFILE_DB), sample["pol"].tolist()
     series = [
-        Series(pol if len(pols) > 1 else "", sample["range"], level[index], color(index), "thin")
+        Series(pol if len(pols) > 1 else "", sample["range"], level[index], channel_color(pol, index), "thin")
         for index, pol in enumerate(pols)
     ]
     x, y = Axis.over("range (m)", sample["range"]), Axis.over("level (dB)", [-_PROFILE_DB, 2])

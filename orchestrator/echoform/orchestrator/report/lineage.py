@@ -61,16 +61,21 @@ def differences(datasets: Sequence[Dataset], ignoring: Collection[str] = ()) -> 
 
 def brief(value: object, most: int = 90) -> str:
     """A parameter's value, much as a pipeline file would give it."""
-    if isinstance(value, list) and len(value) > 4 and all(isinstance(item, int | float) for item in value):
-        return f"{len(value):,} values from {value[0]:g} to {value[-1]:g}"
-    text = json.dumps(_given(value), ensure_ascii=False).replace('"', "")
+    text = _spelt(value)
     return text if len(text) <= most else f"{text[:most]}…"
 
 
-def _given(value: object) -> object:
+def _spelt(value: object) -> str:
     if isinstance(value, dict):
-        return {key: _given(item) for key, item in value.items() if item is not None}
-    return int(value) if isinstance(value, float) and value.is_integer() else value
+        return "{" + ", ".join(f"{key}: {_spelt(item)}" for key, item in value.items() if item is not None) + "}"
+    if isinstance(value, list) and len(value) > 4 and all(isinstance(item, int | float) for item in value):
+        return f"{len(value):,} values from {_spelt(value[0])} to {_spelt(value[-1])}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_spelt, value))}]"
+    if isinstance(value, float):
+        power = 9 if abs(value) >= 1e9 else 6 if abs(value) >= 1e6 else 0
+        return f"{value / 10**power:.9g}" + f"e{power}" * bool(power)
+    return value if isinstance(value, str) else json.dumps(value)
 
 
 def _origin_of(root: Dataset) -> str:

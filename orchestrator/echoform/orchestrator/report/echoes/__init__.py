@@ -9,6 +9,7 @@ from echoform.contracts import Dataset
 from ..blocks import Block, Card, Section
 from ..lineage import Lineage, differences
 from ..pictures import png
+from ..tables import Cell, Table
 from ..variants import grouped
 from .cross_section import CrossSection
 from .imaging import Imaging
@@ -20,32 +21,44 @@ _MOST_SETS = 6  # that are drawn; every set has its table
 
 def echo_sections(datasets: Sequence[Dataset], lineage: Lineage, examples: int) -> list[Section]:
     found = [dataset for dataset in datasets if dataset.kind == "echoes" and len(dataset)]
-    names = differences(found, ignoring=("targets", *SYMBOLS))
-    targets: list[Block] = []
-    patterns: list[Block] = []
-    imaged: list[Sweep] = []
-    for number, echoes in enumerate(map(EchoSet, found, names), 1):
-        cross_section, file = CrossSection(echoes), "rcs.csv" if number == 1 else f"rcs-{number}.csv"
-        drawn = _examples(echoes, examples if number <= _MOST_SETS else 0)
-        title = " · ".join(
-            filter(None, (f"{len(echoes.dataset):,} echoes", lineage.origin(echoes.dataset), echoes.name))
-        )
-        cards = [card for card in _cards(echoes) if not any(card in block.cards for block in targets)]
-        targets.append(Block(title, _facts(echoes), cards))
-        text = "The table has every echo's RCS in dBsm."
-        if drawn:
-            text = f"The mean RCS in dBsm over each sweep, above its median / maximum. {text}"
-        if 0 < len(drawn) < len(echoes.sweeps):
-            text += f" {len(drawn)} of the {len(echoes.sweeps):,} sweeps are drawn."
-        table = cross_section.table(drawn) if drawn else None
-        patterns.append(Block(title * (len(found) > 1), text, table=table, files={file: cross_section.columns()}))
-        for sweep in drawn:
-            step = Imaging(sweep).finest_step()
-            note = f"Lobes are as narrow as {step}, so peaks may fall between the aspects." if step else ""
-            if charts := [*cross_section.charts(sweep, note), *range_map(sweep)]:
-                patterns.append(Block(sweep.title, charts=charts, unfolded=len(patterns) == 1))
-        imaged += drawn
-    return [Section("Targets", targets), Section("Radar cross-section", patterns), Section("ISAR", _images(imaged))]
+    sets = list(map(EchoSet, found, differences(found, ignoring=("targets", *SYMBOLS))))
+    drawn = [sweep for echoes in sets[:_MOST_SETS] for sweep in _examples(echoes, examples)]
+    return [
+        Section("Targets", _targets(sets, lineage)),
+        Section("Radar cross-section", _patterns(sets, drawn) if sets else []),
+        Section("ISAR", _images(drawn)),
+    ]
+
+
+def _targets(sets: Sequence[EchoSet], lineage: Lineage) -> list[Block]:
+    blocks: list[Block] = []
+    for echoes in sets[:_MOST_SETS]:
+        title = filter(None, (f"{len(echoes.dataset):,} echoes", lineage.origin(echoes.dataset), echoes.name))
+        cards = [card for card in _cards(echoes) if not any(card in block.cards for block in blocks)]
+        blocks.append(Block(" · ".join(title), _facts(echoes), cards))
+    return blocks
+
+
+def _patterns(sets: Sequence[EchoSet], drawn: Sequence[Sweep]) -> list[Block]:
+    cross_sections = {echoes: CrossSection(echoes) for echoes in sets}
+    files = {f"rcs{f'-{n}' * (n > 1)}.csv": one.columns() for n, one in enumerate(cross_sections.values(), 1)}
+    pols = list(dict.fromkeys(pol for echoes in sets for pol in echoes.pols))
+    rows: list[list[Cell | str]] = []
+    blocks: list[Block] = []
+    for sweep in drawn:
+        cross_section, step = cross_sections[sweep.echoes], Imaging(sweep).finest_step()
+        rows += [
+            [Cell(sweep.target, sweep.echoes.name), sweep.aspects, frequency, *(cells.get(pol, "") for pol in pols)]
+            for frequency, cells in cross_section.summary(sweep).items()
+        ]
+        note = f"Lobes are as narrow as {step}, so peaks may fall between the aspects." if step else ""
+        if charts := [*cross_section.charts(sweep, note), *range_map(sweep)]:
+            blocks.append(Block(sweep.title, charts=charts, unfolded=not blocks))
+    total = sum(len(echoes.sweeps) for echoes in sets)
+    text = "In dBsm: the mean power over each sweep, and beneath it the median and the maximum. " * bool(drawn)
+    text += f"{len(drawn)} of the {total:,} sweeps are shown. " * (0 < len(drawn) < total)
+    table = Table(["Target", "Aspects", "Frequency", *pols], rows, 3) if rows else None
+    return [Block(text=f"{text}Every echo's RCS is in", table=table, files=files), *blocks]
 
 
 def _examples(echoes: EchoSet, count: int) -> list[Sweep]:
@@ -57,7 +70,11 @@ def _examples(echoes: EchoSet, count: int) -> list[Sweep]:
 def _images(sweeps: Sequence[Sweep]) -> list[Block]:
     imagings = {sweep: Imaging(sweep) for sweep in sweeps}
     pictures = {sweep: charts for sweep, imaging in imagings.items() if (charts := imaging.charts())}
-    blocks = [Block(sweep.title, charts=charts, unfolded=n < 2) for n, (sweep, charts) in enumerate(pictures.items())]
+    alike = grouped(pictures, lambda sweep: " · ".join(filter(None, (sweep.target, sweep.echoes.name))))
+    blocks = [
+        Block(title, charts=[chart for sweep in some for chart in pictures[sweep]], unfolded=n < 2)
+        for n, (title, some) in enumerate(alike.items())
+    ]
     if blocks:
         text = (
             "The radar is below each image and moves to the right. The dashed box bounds the target, and multiple "

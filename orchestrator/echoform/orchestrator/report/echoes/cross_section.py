@@ -1,14 +1,12 @@
 """Radar cross-section (RCS) against angle and frequency."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from echoform.contracts import Array
 
-from ..charts import Axis, Chart, Polar, Series, color
-from ..tables import Cell, Table, number
-from .sweeps import ANGLE_LABELS, EchoSet, Sweep, dbsm, gigahertz
+from ..charts import Axis, Chart, Polar, Series, channel_color
+from ..tables import Cell, number
+from .sweeps import ANGLE_LABELS, FLOOR_DBSM, EchoSet, Sweep, dbsm, gigahertz
 
 _MOST_SPOTS, _MOST_DRAWN_SPOTS = 16, 4  # frequencies; more than the first are a band
 _DEEPEST_DB = 100
@@ -36,7 +34,10 @@ class CrossSection:
     def columns(self) -> dict[str, Array]:
         """A row for each sample and frequency."""
         echoes, spots = self._echoes, len(self._frequency)
-        columns = {name: np.repeat(x, spots) for name, x in {"target": echoes.targets, **echoes.angles}.items()}
+        tilts = {name: echoes.facts[name] for name in ("roll", "pitch") if name in echoes.facts}
+        setting = {"setting": np.full(len(self._level), echoes.name)} if echoes.name else {}
+        by_sample = {"target": echoes.targets, **setting, **echoes.angles, **tilts}
+        columns = {name: np.repeat(values, spots) for name, values in by_sample.items()}
         columns["frequency_hz"] = np.tile(self._frequency, len(self._level))
         levels = {"dbsm": self._level} | ({"band_mean_dbsm": self._band_mean} if self._is_band else {})
         return columns | {
@@ -45,18 +46,21 @@ class CrossSection:
             for index, pol in enumerate(echoes.pols)
         }
 
-    def table(self, sweeps: Sequence[Sweep]) -> Table:
-        rows = []
-        for sweep in sweeps:
-            for spot in self._drawn_spots():
-                level = self._level[sweep.rows, :, spot].astype(np.float64)
-                figures = np.median(level, axis=0), 10 * np.log10((10 ** (level / 10)).mean(axis=0)), level.max(axis=0)
-                cells = [
-                    Cell(number(mean, ".1f"), f"{number(median, '.1f')} / {number(most, '.1f')}" * (len(level) > 1))
-                    for median, mean, most in zip(*figures, strict=True)
-                ]
-                rows.append([sweep.target, sweep.aspects, gigahertz(self._frequency[spot]), *cells])
-        return Table(["Target", "Aspects", "Frequency", *self._echoes.pols], rows, 3)
+    def summary(self, sweep: Sweep) -> dict[str, dict[str, Cell]]:
+        """By frequency and polarization: the mean power over a sweep, above the median and the maximum."""
+        level = self._level[sweep.rows].astype(np.float64).T
+        mean, median, most = 10 * np.log10((10 ** (level / 10)).mean(axis=-1)), np.median(level, -1), level.max(-1)
+
+        def cell(place: tuple[int, int]) -> Cell:
+            if most[place] <= FLOOR_DBSM + 0.01:
+                return Cell("no echo")
+            others = f"{number(median[place], '.1f')} / {number(most[place], '.1f')}"
+            return Cell(number(mean[place], ".1f"), others if len(sweep.rows) > 1 else "")
+
+        return {
+            gigahertz(self._frequency[spot]): {pol: cell((spot, n)) for n, pol in enumerate(self._echoes.pols)}
+            for spot in self._drawn_spots()
+        }
 
     def charts(self, sweep: Sweep, note: str = "") -> list[Chart]:
         if not np.ptp(sweep.angle):
@@ -66,12 +70,12 @@ class CrossSection:
         for spot in self._drawn_spots():
             series, y, unseen = self._lines(sweep.angle, self._level[sweep.rows, :, spot].T)
             title, notes = f"RCS at {gigahertz(self._frequency[spot])}", f"{unseen} {note}"
-            if x.high - x.low >= _LEAST_POLAR_SWEEP:
-                top = "Seen from above, with +x (the bow) up." if sweep.moving.endswith("phi") else "The zenith is up."
+            if is_wide := x.high - x.low >= _LEAST_POLAR_SWEEP:
+                top = "From above, +x (the bow) up." if sweep.moving.endswith("phi") else "The zenith is up."
                 charts.append(
                     Polar(title, _DIAL, Axis("dBsm", y.low, y.high, y.ticks), series, note=top, size=(420, 420))
                 )
-            charts.append(Chart(title, x, y, series, note=notes, size=(676, 420 if charts else 280)))
+            charts.append(Chart(title, x, y, series, note=notes, size=(676, 420 if is_wide else 280)))
         return charts
 
     def _against_frequency(self, sweep: Sweep) -> list[Chart]:
@@ -83,8 +87,8 @@ class CrossSection:
         return [Chart("RCS against frequency", x, y, series, note=unseen, size=(676, 320))]
 
     def _drawn_spots(self) -> list[int]:
-        count = len(self._frequency)
-        return np.linspace(0, count - 1, min(count, _MOST_DRAWN_SPOTS)).round().astype(int).tolist()  # type: ignore[no-any-return]
+        last = len(self._frequency) - 1
+        return sorted({round(last * step / (_MOST_DRAWN_SPOTS - 1)) for step in range(_MOST_DRAWN_SPOTS)})
 
     def _lines(self, x: Array, level: Array) -> tuple[list[Series], Axis, str]:
         """A line for each distinct row of (pol, x), an axis for them, and a note on those that lie below it."""
@@ -96,7 +100,12 @@ class CrossSection:
             twin = next((other for other in lines if np.allclose(level[other], level[index], 0, 0.01)), index)
             lines.setdefault(twin, []).append(self._echoes.pols[index])
         series = [
-            Series(" = ".join(pols), *_outline(x, level[index]), color(index), "thin" if len(x) > 30 else "marked")
+            Series(
+                " = ".join(pols),
+                *_outline(x, level[index]),
+                channel_color(pols[0], index),
+                "thin" if len(x) > 30 else "marked",
+            )
             for index, pols in sorted(lines.items(), key=lambda line: np.median(level[line[0]]))
         ]
         unseen = " and ".join(np.array(self._echoes.pols)[~seen])
@@ -104,12 +113,9 @@ class CrossSection:
 
 
 def _outline(x: Array, y: Array) -> tuple[Array, Array]:
-    """As many points as can be told apart, with every peak and null among them, and a break at each gap in x."""
-    steps = np.diff(x)
-    gaps = np.flatnonzero(steps > max(20 * np.median(steps), np.ptp(x) / 50)) + 1
+    """As many points as can be told apart, with every peak and null among them."""
     run = -(-2 * len(x) // _MOST_POINTS)
     runs = np.pad(y, (0, -len(y) % run), "edge").reshape(-1, run)
     starts = np.arange(len(runs)) * run
     kept = np.unique(np.concatenate([starts + runs.argmin(axis=1), starts + runs.argmax(axis=1), [0, len(x) - 1]]))
-    breaks = np.searchsorted(kept, gaps)
-    return np.insert(x[kept], breaks, x[gaps]), np.insert(y[kept].astype(np.float64), breaks, np.nan)
+    return x[kept], y[kept]

@@ -15,11 +15,11 @@ from .range_map import has_range
 from .sweeps import SYMBOLS, Sweep, dbsm, degrees, gigahertz, spread
 
 _FEWEST_ASPECTS = 8
-_MOST_CELLS = 200  # along the target; a wider band is trimmed
+MOST_CELLS = 256  # along the target; a wider band is trimmed
 _MOST_LOOKS = 6
 _WIDEST_APERTURE = math.radians(30)
 _SHORTEST_LOOK = 0.3  # near forward scatter, range loses its meaning
-_DEPTH_DB = 50
+_DEPTH_DB = 55  # the window's sidelobes lie 58 dB down
 _CORNERS = np.array([[x, y, z] for x in (-0.5, 0.5) for y in (-0.5, 0.5) for z in (-0.5, 0.5)])
 
 
@@ -70,7 +70,7 @@ class Imaging:
             return []
         assert self._size is not None
         frequency = self._sweep.echoes.frequency
-        bandwidth = min(np.ptp(frequency), _MOST_CELLS * SPEED_OF_LIGHT / (2 * np.linalg.norm(self._size)))
+        bandwidth = min(np.ptp(frequency), MOST_CELLS * SPEED_OF_LIGHT / (2 * np.linalg.norm(self._size)))
         trimmed = min(int((1 - bandwidth / np.ptp(frequency)) * len(frequency) / 2), (len(frequency) - 8) // 2)
         band = slice(trimmed, len(frequency) - trimmed)
         wanted = min(bandwidth / frequency.mean(), _WIDEST_APERTURE)  # resolves as finely across as in range
@@ -108,8 +108,12 @@ class Imaging:
             [range_window(frequency) / len(frequency) / scale, widest_step(frequency.mean(), np.ptp(look @ axes[1]))]
         )
         reach = 1.25 * np.maximum(extents, extents.max() / 2) + np.minimum(12 * cells, 2 * extents.max() + 4 * cells)
+        if "span" in echoes.facts:  # it holds the later echoes by way of a sea
+            reach[0] = max(
+                reach[0], 2.1 * np.abs(echoes.facts["span"][aperture.rows] / scale - self._center @ axes[0]).max()
+            )
         field = echoes.field(aperture.rows)[:, :, band]
-        picture = isar_image(field, frequency, look, center=self._center, size=(reach[0], reach[1]))
+        picture = isar_image(field, frequency, look, center=self._center, size=(reach[0], reach[1]), window="blackman")
         level = dbsm(np.abs(picture.image).max(axis=0))
         top = 5 * math.ceil(level.max() / 5)
         x, y = ("cross-range (m)", picture.cross_range), ("range (m)", picture.range)
@@ -118,7 +122,7 @@ class Imaging:
             f"{gigahertz(frequency[0])} to {gigahertz(frequency[-1])}, {len(places)} aspects: "
             f"cells of {cells[0]:.2g} m in range and {cells[1]:.2g} m across."
         )
-        return replace(chart, series=_box(self._size, axes), note=note).to_scale(420)
+        return replace(chart, series=_box(self._size, axes), note=note).to_scale(430)
 
 
 def _box(size: Array, axes: Array) -> list[Series]:

@@ -47,7 +47,7 @@ def range_map(sweep: Sweep) -> list[Chart]:
     pooled = math.ceil((far - near) * length / window / _MOST_ROWS)
     cells = np.arange(round(near * length / window), round(far * length / window))
     cells = cells[: len(cells) - len(cells) % pooled].reshape(-1, pooled)
-    weight = (taper("hamming", points) / points).astype(np.float32)
+    weight = (taper("blackman", points) / points).astype(np.float32)
     columns, block = [], max(1, _VALUES_AT_ONCE // (length * len(echoes.pols)))
     for start in range(0, len(sweep.rows), block):
         part = slice(start, start + block)

@@ -19,6 +19,7 @@ ANGLE_LABELS = {
     "receiver_theta": "receiver's θ from the zenith (°)",
 }
 FLOOR_DBSM = -200.0
+_GAP, _SHORTEST_STRETCH = 20, 8  # in steps, and in aspects
 
 
 def dbsm(field: Array) -> Array:
@@ -69,7 +70,8 @@ class EchoSet:
         for rows in sorted(_groups([self.targets], np.arange(len(self.targets))), key=lambda rows: rows[0]):
             ways = _ways({name: values[rows] for name, values in self.angles.items()})
             moving, groups = min(((name, _groups(fixed, rows)) for name, fixed in ways), key=lambda way: len(way[1]))
-            found += [Sweep(self, moving, x[np.argsort(self.angles[moving][x], kind="stable")]) for x in groups]
+            ordered = (group[np.argsort(self.angles[moving][group], kind="stable")] for group in groups)
+            found += [part for group in ordered for part in Sweep(self, moving, group).between_gaps()]
         return found
 
 
@@ -92,7 +94,7 @@ class Sweep:
     def aspects(self) -> str:
         """Such as `θ 90°, φ 0° to 359°`."""
         ends = {SYMBOLS[name]: values[self.rows[[0, -1]]] for name, values in self.echoes.angles.items()}
-        return ", ".join(f"{name} {' to '.join(dict.fromkeys(map(degrees, x)))}" for name, x in ends.items())
+        return ", ".join(f"{name} {' to '.join(dict.fromkeys(map(degrees, x.round(3))))}" for name, x in ends.items())
 
     @property
     def title(self) -> str:
@@ -100,6 +102,13 @@ class Sweep:
 
     def part(self, places: slice | Array) -> "Sweep":
         return Sweep(self.echoes, self.moving, self.rows[places])
+
+    def between_gaps(self) -> list["Sweep"]:
+        """Its stretches, if it is a few dense ones far apart; or else itself."""
+        steps = np.diff(self.angle)
+        gaps = np.flatnonzero(steps > _GAP * np.median(steps)) + 1 if len(steps) else []
+        stretches = [Sweep(self.echoes, self.moving, rows) for rows in np.split(self.rows, gaps)]
+        return stretches if all(len(one.rows) >= _SHORTEST_STRETCH for one in stretches) else [self]
 
 
 def spread(items: Sequence[object] | Array, most: int) -> Array:
