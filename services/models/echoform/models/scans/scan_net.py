@@ -20,15 +20,15 @@ _FEWEST_GATES = 10
 class ScanNet(ScanNetwork):
     """Range compression, learned beams along the rail, and a small network on their powers. Made for a Pi."""
 
-    width: int = Field(16, ge=1)
+    width: int = Field(24, ge=1)
     """Channels of the first convolution. The later ones have twice as many."""
     depth: Metres = Field(0.6, gt=0)
     """How much range it looks at, in all. It picks the ranges where the training scans vary most."""
     shift: float = Field(0.15, ge=0, le=0.5)
     """Move each training scan along the rail by up to this share of its length."""
-    epochs: int = Field(100, ge=1)
+    epochs: int = Field(60, ge=1)
     """The most passes over the training part."""
-    learning_rate: float = Field(1e-2, gt=0)
+    learning_rate: float = Field(5e-3, gt=0)
     weight_decay: float = Field(0.05, ge=0)
     precision: Literal["auto", "float32", "bfloat16"] = "float32"
     """Of training. Weights and predictions are always float32."""

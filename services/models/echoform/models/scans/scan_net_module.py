@@ -13,7 +13,7 @@ from .layers import Centre
 
 _BEAMS = 6
 _TAPS = 7
-_FLOOR = 0.02  # of the training part's mean power
+_FLOOR = 0.1  # of the training part's mean square
 
 
 def _hann(points: int) -> Tensor:
@@ -21,7 +21,7 @@ def _hann(points: int) -> Tensor:
 
 
 class RangeGates(Centre):
-    """Scans to complex echoes at a few ranges: (sample, pol, real or imaginary, gate, position), of unit mean square."""
+    """Scans to echoes at a few ranges, (sample, pol, real or imaginary, gate, position), of unit mean square."""
 
     transform: Tensor
 
