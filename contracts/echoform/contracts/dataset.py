@@ -115,8 +115,9 @@ class Dataset:
         """Everything upstream, or only that of one kind, nearest first."""
         lineage = [self]
         for dataset in lineage:
-            known = {found.location for found in lineage}
-            lineage += [parent for parent in dataset.inputs() if parent.location not in known]
+            for parent in dataset.inputs():
+                if all(parent.location != known.location for known in lineage):
+                    lineage.append(parent)
         return [dataset for dataset in lineage[1:] if kind in (None, dataset.kind)]
 
     @functools.cached_property

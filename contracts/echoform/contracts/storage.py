@@ -88,11 +88,13 @@ def read_mark(root: Mapping[str, Any]) -> dict[str, int]:
     return objects
 
 
-def damage_in(key: str, content: bytes | None, checksums: Mapping[str, int]) -> DatasetError | None:
+def damage_in(key: str, content: bytes | memoryview | None, checksums: Mapping[str, int]) -> DatasetError | None:
     """What is wrong with one stored object, if anything."""
-    name, _, chunk = f"{key}/".rpartition("/c/")
-    what = f"chunk {key}" if name and METADATA not in chunk else key
-    subject = f"array '{name if what != key else key.rpartition('/')[0]}'"
+    name, _, last = key.rpartition("/")
+    what = key
+    if last != METADATA:
+        name, what = f"{key}/".rpartition("/c/")[0], f"chunk {key}"
+    subject = f"array '{name}'"
     if content is None:
         return mismatch(subject, what, "it missing")
     if key not in checksums:

@@ -57,7 +57,7 @@ Decibels = Annotated[float, _in_units({"dB": 1.0})]
 
 def inclusive_range(start: float, stop: float, step: float) -> list[float]:
     """From `start` to `stop`, both included, without binary rounding: steps of 0.1 reach exactly 0.3."""
-    first, last, stride = (Decimal(repr(number)) for number in (start, stop, step))
+    first, last, stride = (Decimal(str(number)) for number in (start, stop, step))
     if stride == 0 or (last - first) / stride < 0:
         raise InputError(f"a step of {step:g} never leads from {start:g} to {stop:g}")
     count = int((last - first) / stride + Decimal("1e-9")) + 1

@@ -11,10 +11,11 @@ from pydantic import ValidationError
 from .errors import DatasetError
 from .schema import TEXT, ArraySpec, Schema, mismatch
 
+ANGLE_COLUMNS = ("theta", "phi", "receiver_theta", "receiver_phi", "roll", "pitch")
+_NUMBERS = ("bool", "int", "uint", "float", "complex")
 _COLUMNS = {
     "id": ArraySpec(axes=("sample",), dtypes=(TEXT,), unique=True),
-    "theta": ArraySpec(axes=("sample",), units="degree"),
-    "phi": ArraySpec(axes=("sample",), units="degree"),
+    **dict.fromkeys(ANGLE_COLUMNS, ArraySpec(axes=("sample",), units="degree")),
 }
 
 
@@ -55,7 +56,7 @@ def check_layout(schema: type[Schema], name: str, layout: Layout) -> None:
         raise mismatch(subject, f"axes {spec.axes}", layout.axes)
     if spec.dtypes and layout.dtype not in spec.dtypes:
         raise mismatch(subject, f"dtype {' or '.join(spec.dtypes)}", layout.dtype)
-    if layout.dtype != TEXT and np.dtype(layout.dtype).kind not in "biufc":
+    if layout.dtype != TEXT and not layout.dtype.startswith(_NUMBERS):
         raise mismatch(subject, "numbers or text", f"dtype {layout.dtype}")
     if layout.units != spec.units:
         raise mismatch(subject, f"units {spec.units!r}", repr(layout.units))
@@ -71,6 +72,10 @@ def check_layouts(schema: type[Schema], layouts: Mapping[str, Layout]) -> None:
     for name in required:
         if name not in layouts:
             raise mismatch(f"array '{name}'", f"it in every {schema.kind} dataset", "none")
+    check_lengths(layouts)
+
+
+def check_lengths(layouts: Mapping[str, Layout]) -> None:
     first_seen: dict[str | None, tuple[str, int]] = {}
     for name, layout in layouts.items():
         for axis, length in zip(layout.axes, layout.shape, strict=True):

@@ -17,7 +17,16 @@ from .kinds import schema_for
 from .provenance import Provenance
 from .schema import TEXT, Schema, mismatch
 from .storage import METADATA, Location, absolute, is_url, link, marked, read_bytes
-from .validation import Layout, check_attributes, check_layout, check_layouts, check_values, dtype_name, spec_of
+from .validation import (
+    Layout,
+    check_attributes,
+    check_layout,
+    check_layouts,
+    check_lengths,
+    check_values,
+    dtype_name,
+    spec_of,
+)
 from .zarr_stores import RecordingStore
 
 CHUNK_BYTES = 4 * 2**20
@@ -73,10 +82,12 @@ def _write_group(location: str, pieces: Iterable[Data], provenance: Provenance) 
         for name in piece.columns:
             if schema.find(name) or not name.isidentifier() or name in _axis_names(schema):
                 raise DatasetError(f"'{name}' cannot name a column of {schema.kind}: use another word")
+        layouts = {}
         for name, values in {**piece.arrays, **piece.columns}.items():
             if name not in writers:
                 writers[name] = _ArrayWriter(store, schema, name, piece.axes_of(name))
-            writers[name].add(np.asarray(values))
+            layouts[name] = writers[name].add(np.asarray(values))
+        check_lengths(layouts)  # totals alone could agree, with rows out of step
     if schema is None:
         raise DatasetError("there is no data to write")
     check_layouts(schema, {name: writer.layout for name, writer in writers.items()})
@@ -118,7 +129,7 @@ class _ArrayWriter:
         self._stored: zarr.Array[Any] | None = None
         self._started = False
 
-    def add(self, values: Array) -> None:
+    def add(self, values: Array) -> Layout:
         subject, dtype = f"array '{self._name}'", dtype_name(values.dtype)
         layout = Layout(self._axes, values.shape, dtype, spec_of(self._schema, self._name, values.ndim).units)
         check_layout(self._schema, self._name, layout)
@@ -127,7 +138,7 @@ class _ArrayWriter:
         elif not self._per_sample:
             if not np.array_equal(values, self._pending[0]):
                 raise mismatch(subject, "the same values in every piece", "others")
-            return
+            return layout
         elif (values.shape[1:], dtype) != (self.layout.shape[1:], self.layout.dtype):
             expected = f"{self.layout.dtype} rows of shape {self.layout.shape[1:]} in every piece"
             raise mismatch(subject, expected, f"{dtype} {values.shape[1:]}")
@@ -139,6 +150,9 @@ class _ArrayWriter:
         # Columns are small, and stay whole so that `id` can be checked for repeats.
         if self._per_sample and self._schema.find(self._name) and self._pending_bytes >= 4 * CHUNK_BYTES:
             self._flush(last=False)
+        else:
+            self._pending[-1] = values.copy()  # the caller may fill the same array for its next piece
+        return layout
 
     def finish(self) -> None:
         self._flush(last=True)

@@ -44,6 +44,6 @@ class CheckingStore(WrapperStore[Store]):
 
     async def get(self, key: str, prototype: BufferPrototype, byte_range: ByteRequest | None = None) -> Buffer | None:
         value = await self._store.get(key, prototype, byte_range)
-        if damage := damage_in(key, None if value is None else value.to_bytes(), self._checksums):
+        if damage := damage_in(key, None if value is None else value.as_numpy_array().data, self._checksums):
             self.damage.append(damage)
         return value
