@@ -1,9 +1,11 @@
 import json
 import struct
+from pathlib import Path
 
 import numpy as np
 import pytest
 import trimesh
+from PIL import Image
 
 from echoform.contracts import InputError
 from echoform.simulator.targets import meshes, read_mesh
@@ -15,8 +17,14 @@ CORNERS = np.array([(1, 1, 1), (9, 1, 1), (1, 3, 1), (1, 1, 5)], dtype=float)
 FACES = np.array([(0, 2, 1), (0, 1, 3), (0, 3, 2), (1, 2, 3)])
 WEDGE = CORNERS[FACES]
 OBJ = "v 1 1 1\nv 9 1 1\nv 1 3 1\nv 1 1 5\nf 1 3 2\nf 1 2 4\nf 1 4 3\nf 2 3 4\n"
+# A cylinder of radius 250 mm and height 400 mm, and two spheres of radius 50 mm above it. Written by OpenCASCADE.
+MAST = Path(__file__).with_name("data") / "mast.step"
 # An outline of area 7 in the shape of a U: a fan from any corner covers the notch.
 NOTCHED = [(0, 0), (3, 0), (3, 3), (2, 3), (2, 1), (1, 1), (1, 3), (0, 3)]
+
+
+def triangles_in(path, **placement):
+    return read_mesh(path, **placement).triangles
 
 
 def export(path, file_type=None):
@@ -78,28 +86,28 @@ def gltf(folder, nodes=({"mesh": 0},), uri="wedge data.bin", **more):
 )
 def test_a_format_that_states_nothing_is_neither_turned_nor_moved(tmp_path, name, file_type):
     path = export(tmp_path / name, file_type)
-    np.testing.assert_allclose(read_mesh(path, units="mm"), WEDGE / 1000)
+    np.testing.assert_allclose(triangles_in(path, units="mm"), WEDGE / 1000)
     with pytest.raises(InputError, match=r"states no units, and measures 8 x 2 x 4. Give units"):
-        read_mesh(path)
+        triangles_in(path)
 
 
 def test_gltf_is_metres_with_y_up_and_z_forward(tmp_path):
     for path in (export(tmp_path / "a.glb"), gltf(tmp_path)):
-        np.testing.assert_allclose(read_mesh(path), WEDGE[..., [2, 0, 1]])
-        np.testing.assert_allclose(read_mesh(path, up="y"), WEDGE[..., [2, 0, 1]])
+        np.testing.assert_allclose(triangles_in(path), WEDGE[..., [2, 0, 1]])
+        np.testing.assert_allclose(triangles_in(path, up="y"), WEDGE[..., [2, 0, 1]])
 
 
 def test_what_the_user_gives_wins(tmp_path):
     path = export(tmp_path / "a.glb")
-    np.testing.assert_allclose(read_mesh(path, up="z", units="ft"), WEDGE * 0.3048)
-    np.testing.assert_allclose(read_mesh(path, forward="-x"), WEDGE[..., [0, 2, 1]] * [-1, 1, 1])
+    np.testing.assert_allclose(triangles_in(path, up="z", units="ft"), WEDGE * 0.3048)
+    np.testing.assert_allclose(triangles_in(path, forward="-x"), WEDGE[..., [0, 2, 1]] * [-1, 1, 1])
 
 
 @pytest.mark.parametrize("up", ["x", "-x", "y", "-y", "+z", "-z"])
 def test_every_choice_of_axes_is_a_rotation(tmp_path, up):
     path = save(tmp_path / "a.obj", OBJ)
     for forward in {"x", "-x", "y", "-y", "z", "-z"} - {up[-1], f"-{up[-1]}"}:
-        turned = read_mesh(path, units="m", up=up, forward=forward)
+        turned = triangles_in(path, units="m", up=up, forward=forward)
         np.testing.assert_allclose(np.linalg.det(turned), np.linalg.det(WEDGE), atol=1e-9)
         for axis, given in ((0, forward), (2, up)):
             sign = -1 if given[0] == "-" else 1
@@ -108,10 +116,10 @@ def test_every_choice_of_axes_is_a_rotation(tmp_path, up):
 
 def test_length_is_the_longer_horizontal_extent_unless_forward_is_given(tmp_path, caplog):
     path = export(tmp_path / "broad.glb")
-    np.testing.assert_allclose(np.ptp(read_mesh(path, up="y", length=130), axis=(0, 1)), [65, 130, 32.5])
+    np.testing.assert_allclose(np.ptp(triangles_in(path, up="y", length=130), axis=(0, 1)), [65, 130, 32.5])
     assert "broad.glb is wider than it is long" in caplog.text
-    np.testing.assert_allclose(np.ptp(read_mesh(path, forward="x", length=130), axis=(0, 1)), [130, 65, 32.5])
-    np.testing.assert_allclose(np.ptp(read_mesh(path, forward="z", length=130), axis=(0, 1)), [130, 260, 65])
+    np.testing.assert_allclose(np.ptp(triangles_in(path, forward="x", length=130), axis=(0, 1)), [130, 65, 32.5])
+    np.testing.assert_allclose(np.ptp(triangles_in(path, forward="z", length=130), axis=(0, 1)), [130, 260, 65])
 
 
 @pytest.mark.parametrize(
@@ -127,7 +135,7 @@ def test_length_is_the_longer_horizontal_extent_unless_forward_is_given(tmp_path
 )
 def test_a_placement_that_makes_no_sense_is_refused(tmp_path, given, message):
     with pytest.raises(InputError, match=message):
-        read_mesh(save(tmp_path / "a.obj", OBJ), **given)
+        triangles_in(save(tmp_path / "a.obj", OBJ), **given)
 
 
 def test_gltf_nodes_place_each_instance(tmp_path):
@@ -137,7 +145,7 @@ def test_gltf_nodes_place_each_instance(tmp_path):
         {"mesh": 0, "translation": [100, 0, 0]},
         {"mesh": 0, "rotation": quarter_turn},
     ]
-    found = read_mesh(gltf(tmp_path, nodes), up="z", forward="x")
+    found = triangles_in(gltf(tmp_path, nodes), up="z", forward="x")
     found = found[np.argsort(found[:, 0, 0] > 100, kind="stable")]
     expected = np.concatenate([WEDGE[..., [1, 0, 2]] * [-1, 1, 1], WEDGE + np.array([100, 0, 0])])
     np.testing.assert_allclose(found, 2 * expected, atol=1e-9)
@@ -146,21 +154,21 @@ def test_gltf_nodes_place_each_instance(tmp_path):
 def test_gltf_buffers_are_side_files_and_textures_are_not(tmp_path):
     path = gltf(tmp_path, uri="wedge%20data.bin")
     assert mesh_files(path) == [path, tmp_path / "wedge data.bin"]
-    assert len(read_mesh(path)) == 4
+    assert len(triangles_in(path)) == 4
     with pytest.raises(InputError, match=r"wedge.gltf: its geometry is in 'lost.bin', which is not beside it"):
-        read_mesh(gltf(tmp_path, uri="lost.bin"))
+        triangles_in(gltf(tmp_path, uri="lost.bin"))
 
 
 def test_compressed_gltf_is_refused_by_name(tmp_path):
     with pytest.raises(InputError, match="uses KHR_draco_mesh_compression"):
-        read_mesh(gltf(tmp_path, extensionsUsed=["KHR_draco_mesh_compression"]))
+        triangles_in(gltf(tmp_path, extensionsUsed=["KHR_draco_mesh_compression"]))
 
 
 def test_collada_units_up_axis_and_transforms_are_believed(tmp_path):
     asset, transform = '<unit meter="0.1"/><up_axis>Z_UP</up_axis>', "<translate>10 0 0</translate>"
     path = save(tmp_path / "a.dae", dae(CORNERS, FACES, asset, transform))
-    np.testing.assert_allclose(read_mesh(path), (WEDGE + np.array([10, 0, 0])) / 10)
-    np.testing.assert_allclose(read_mesh(save(path, dae(CORNERS, FACES))), WEDGE[..., [0, 2, 1]] * [1, -1, 1])
+    np.testing.assert_allclose(triangles_in(path), (WEDGE + np.array([10, 0, 0])) / 10)
+    np.testing.assert_allclose(triangles_in(save(path, dae(CORNERS, FACES))), WEDGE[..., [0, 2, 1]] * [1, -1, 1])
 
 
 @pytest.mark.parametrize("suffix", ["obj", "ply", "dae"])
@@ -172,7 +180,7 @@ def test_quads_and_concave_faces_keep_their_area(tmp_path, suffix, first, step):
     faces = [np.roll(np.arange(8), first)[::step], np.roll(np.arange(8, 12), first)[::step], (8, 9, 10)]
     lines = [f"v {x} {y} {z}" for x, y, z in vertices] + ["f " + " ".join(str(i + 1) for i in face) for face in faces]
     text = {"obj": "\n".join(lines), "ply": ply(vertices, faces), "dae": dae(vertices, faces)}[suffix]
-    assert area(read_mesh(save(tmp_path / f"a.{suffix}", text), units="m")) == pytest.approx(7 + 4 + 2)
+    assert area(triangles_in(save(tmp_path / f"a.{suffix}", text), units="m")) == pytest.approx(7 + 4 + 2)
 
 
 def test_ply_of_quads_alone(tmp_path):
@@ -180,7 +188,7 @@ def test_ply_of_quads_alone(tmp_path):
     text = ply(square, [(0, 1, 2, 3)])
     header = text[: text.index("end_header\n") + 11].replace("ascii", "binary_little_endian").encode()
     for content in (text, header + np.array(square, "<f4").tobytes() + struct.pack("<B4i", 4, 0, 1, 2, 3)):
-        assert area(read_mesh(save(tmp_path / "a.ply", content), units="m")) == pytest.approx(4)
+        assert area(triangles_in(save(tmp_path / "a.ply", content), units="m")) == pytest.approx(4)
 
 
 SAVED_AS = {
@@ -199,7 +207,9 @@ SAVED_AS = {
 def test_text_reads_the_same_however_it_was_saved(tmp_path, how):
     texts = {"obj": OBJ, "ply": ply(CORNERS, FACES), "stl": export(tmp_path / "clean.stl", "stl_ascii").read_text()}
     for suffix, text in texts.items():
-        np.testing.assert_array_equal(read_mesh(save(tmp_path / f"a.{suffix}", SAVED_AS[how](text)), units="m"), WEDGE)
+        np.testing.assert_array_equal(
+            triangles_in(save(tmp_path / f"a.{suffix}", SAVED_AS[how](text)), units="m"), WEDGE
+        )
 
 
 def test_obj_with_relative_indices_comments_and_textures(tmp_path):
@@ -208,7 +218,7 @@ def test_obj_with_relative_indices_comments_and_textures(tmp_path):
         "usemtl steel\nv 0 0 7\nv 1 0 7\nv 0 1 7\nl 1 2\nf -3//1 \\\n -2//1 -1//1\n"
     )
     triangle = np.array([(0, 0, 0), (1, 0, 0), (0, 1, 0)])
-    found = read_mesh(save(tmp_path / "a.obj", text.encode("latin-1")), units="m")
+    found = triangles_in(save(tmp_path / "a.obj", text.encode("latin-1")), units="m")
     np.testing.assert_array_equal(found, [triangle, triangle + np.array([0, 0, 7])])
 
 
@@ -216,7 +226,7 @@ def test_obj_with_relative_indices_comments_and_textures(tmp_path):
 @pytest.mark.parametrize("content", [b"", b"<html>Not found</html>\n", np.random.default_rng(0).bytes(500)])
 def test_empty_and_junk_files_are_refused_by_name(tmp_path, suffix, content):
     with pytest.raises(InputError, match=rf"junk\.{suffix}: "):
-        read_mesh(save(tmp_path / f"junk.{suffix}", content), units="m")
+        triangles_in(save(tmp_path / f"junk.{suffix}", content), units="m")
 
 
 @pytest.mark.parametrize(
@@ -233,13 +243,13 @@ def test_empty_and_junk_files_are_refused_by_name(tmp_path, suffix, content):
         ("a.ply", ply(CORNERS, [(0, 1, 4)]), "not among the file's 4"),
         ("a.ply", ply(CORNERS, []), "no triangle with an area"),
         ("a.dae", dae(CORNERS, FACES, url="#lost"), "lost"),
-        ("a.step", "ISO-10303-21;", r"expected a mesh file \(.stl, .obj, .*found '.step'"),
+        ("a.blend", "BLENDER", r"expected a mesh file \(.stl, .obj, .*found '.blend'"),
         ("a.stl", "version https://git-lfs.github.com/spec/v1\noid sha256:ab\nsize 9\n", "Git LFS"),
     ],
 )
 def test_a_bad_file_is_refused_with_its_cause(tmp_path, name, content, message):
     with pytest.raises(InputError, match=message):
-        read_mesh(save(tmp_path / name, content), units="m")
+        triangles_in(save(tmp_path / name, content), units="m")
 
 
 @pytest.mark.parametrize(
@@ -248,23 +258,103 @@ def test_a_bad_file_is_refused_with_its_cause(tmp_path, name, content, message):
 def test_a_file_cut_short_is_refused(tmp_path, name, file_type):
     path = export(tmp_path / name, file_type)
     with pytest.raises(InputError, match=r"cut short|damaged"):
-        read_mesh(save(path, path.read_bytes()[:-30]), units="m")
+        triangles_in(save(path, path.read_bytes()[:-30]), units="m")
 
 
 def test_a_missing_file_is_refused(tmp_path):
     with pytest.raises(InputError, match=r"cannot read absent.stl \(No such file"):
-        read_mesh(tmp_path / "absent.stl", units="m")
+        triangles_in(tmp_path / "absent.stl", units="m")
 
 
 def test_limits(tmp_path, monkeypatch):
     with (tmp_path / "huge.stl").open("wb") as file:
         file.truncate(meshes.MAX_BYTES + 2**20)
     with pytest.raises(InputError, match="513 MiB; the limit is 512 MiB"):
-        read_mesh(tmp_path / "huge.stl", units="m")
+        triangles_in(tmp_path / "huge.stl", units="m")
     monkeypatch.setattr(stored, "MAX_TRIANGLES", 3)
     for name in ("a.stl", "a.obj", "a.glb"):
         with pytest.raises(InputError, match="4 triangles; the limit is 3"):
-            read_mesh(export(tmp_path / name), units="m")
+            triangles_in(export(tmp_path / name), units="m")
+
+
+def parts_in(path, **placement):
+    """The area of each part."""
+    body = read_mesh(path, **placement)
+    return {name: round(area(body.triangles[rows]), 4) for name, rows in body.parts.items()}
+
+
+def test_obj_parts_are_its_objects_groups_and_materials(tmp_path):
+    text = (
+        "v 0 0 0\nv 2 0 0\nv 2 2 0\nv 0 2 0\nv 0 0 1\nf 1 2 5\n"
+        "o br\xfccke\nusemtl steel\nf 1 2 3\nf 1 2 3 4\nusemtl safety glass\nf 1 4 5\n"
+        "o hull\ng port\nusemtl steel\nf 1 2 3 4\n"
+    )
+    found = parts_in(save(tmp_path / "mein Schiff \xe9 [1].obj", text), units="m")
+    assert found == {"br\xfccke": 7, "steel": 10, "safety glass": 1, "hull": 4, "port": 4}
+
+
+def test_gltf_parts_are_its_nodes_meshes_and_materials(tmp_path):
+    nodes = [{"name": "ship", "children": [1, 2]}, {"name": "boat", "mesh": 0}, {"mesh": 0, "scale": [2, 2, 2]}]
+    primitives = [{"attributes": {"POSITION": 0}}, {"attributes": {"POSITION": 0}, "material": 0}]
+    path = gltf(tmp_path, nodes, meshes=[{"name": "wedge", "primitives": primitives}], materials=[{"name": "glass"}])
+    shares = {"ship": 10, "boat": 2, "wedge": 10, "glass": 5}
+    assert parts_in(path) == pytest.approx({name: share * area(WEDGE) for name, share in shares.items()}, abs=1e-3)
+    with pytest.raises(InputError, match="contains itself"):
+        read_mesh(gltf(tmp_path, [{"mesh": 0, "children": [0]}]))
+
+
+def test_collada_and_stl_parts(tmp_path):
+    text = dae(CORNERS, FACES).replace('id="n"', 'id="n" name="hull"').replace("<polylist", '<polylist material="wood"')
+    assert parts_in(save(tmp_path / "a.dae", text)) == dict.fromkeys(["hull", "wood"], round(area(WEDGE), 4))
+    facet = "facet normal 0 0 1\nouter loop\nvertex 0 0 0\nvertex {} 0 0\nvertex 0 2 0\nendloop\nendfacet"
+    text = "".join(f"solid {name}\n{facet.format(x)}\nendsolid {name}\n" for name, x in [("Hull", 3), ("mast", 1)])
+    assert parts_in(save(tmp_path / "a.stl", text), units="m") == {"Hull": 3, "mast": 1}
+
+
+def test_step_is_in_metres_with_its_parts_and_within_the_tolerance():
+    mast = read_mesh(MAST, tolerance=1e-4)
+    np.testing.assert_allclose(np.ptp(mast.triangles, axis=(0, 1)), [0.5, 0.5, 0.65], atol=2e-4)
+    assert set(mast.parts) == {"mast", "pole", "lamp"}
+    assert area(mast.triangles[mast.parts["lamp"]]) == pytest.approx(2 * 4 * np.pi * 0.05**2, rel=0.003)
+    assert 1e-5 < sagitta_of_the_pole(mast) < 1e-4
+
+
+def test_a_scaled_step_file_keeps_its_tolerance_in_metres():
+    mast = read_mesh(MAST, length=5, tolerance=2e-3)
+    assert 2e-4 < sagitta_of_the_pole(mast) < 2e-3
+
+
+def sagitta_of_the_pole(mast):
+    pole = mast.triangles[mast.parts["pole"]]
+    walls = pole[np.ptp(pole[..., 2], axis=1) > 0, :, :2]
+    return np.linalg.norm(walls, axis=2).max() - np.linalg.norm(walls + np.roll(walls, 1, axis=1), axis=2).min() / 2
+
+
+@pytest.mark.parametrize(
+    ("change", "given", "message"),
+    [
+        (lambda text: text[:3000], {}, "cut short"),
+        (lambda text: "solid a", {}, "no STEP file"),
+        (lambda text: text.replace("CYLINDRICAL_SURFACE(", "CYLINDRICAL_SURFACE((,"), {}, "damaged .Incorrect Syntax"),
+        (lambda text: text, {"units": "mm"}, "states its own units"),
+        (lambda text: text, {"tolerance": None}, "needs a tolerance"),
+        (lambda text: text, {"tolerance": 1e-9}, r"need about [\d,]+ triangles.*limit is 2,000,000"),
+    ],
+)
+def test_a_bad_step_file_is_refused_and_prints_nothing(tmp_path, capfd, change, given, message):
+    with pytest.raises(InputError, match=message):
+        read_mesh(save(tmp_path / "a.STP", change(MAST.read_text())), **{"tolerance": 1e-3} | given)
+    assert capfd.readouterr() == ("", "")
+
+
+def test_describe_sketches_and_draws_the_mesh(tmp_path):
+    facts = describe_mesh(save(tmp_path / "a.obj", "o sail\n" + OBJ), picture=tmp_path / "a.png")
+    assert facts["parts"] == "sail (4)"
+    caption, *rows = facts["from the side"].split("\n")
+    assert caption == "x to the right, z up"
+    assert len(rows[0]) < len(rows[len(rows) // 2]) < len(rows[-2])  # the wedge is tall at its stern
+    assert Image.open(tmp_path / "a.png").size == (1280, 720)
+    assert describe_mesh(gltf(tmp_path))["from above"].startswith("z to the right, x up")
 
 
 def test_describe_counts_defects(tmp_path):
@@ -296,7 +386,7 @@ def test_describe_counts_defects(tmp_path):
 )
 def test_meshes_found_in_the_wild(reference_data, name, given, triangles, size, defects):
     path = reference_data / "meshes" / name
-    found = read_mesh(path, **given)
+    found = triangles_in(path, **given)
     assert len(found) == triangles
     np.testing.assert_allclose(np.ptp(found, axis=(0, 1)), size, rtol=2e-3)
     assert defects in describe_mesh(path)["defects"]

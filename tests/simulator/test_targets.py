@@ -3,8 +3,9 @@ import pytest
 import trimesh
 
 from echoform.contracts import InputError
+from echoform.signal.aspects import toward_radar
 from echoform.simulator.targets import VESSELS, builtin, shapes
-from echoform.simulator.targets.extent import deepest_aspect, range_span, toward_radar
+from echoform.simulator.targets.extent import deepest_aspect, range_span
 from echoform.simulator.targets.preview import render
 
 SIZES = {

@@ -14,9 +14,10 @@ from pydantic import BeforeValidator, Field, TypeAdapter, field_validator, model
 
 from echoform.contracts import Data, InputError, Job, Resources, Stage
 from echoform.contracts.units import POLARIZATIONS, SPEED_OF_LIGHT, Angles, Band, Hertz
+from echoform.signal.aspects import toward_radar
 from echoform.signal.ranging import range_window
 
-from .targets.extent import deepest_aspect, range_span, toward_radar
+from .targets.extent import deepest_aspect, range_span
 from .targets.parameters import Name, Target
 from .targets.preview import render
 from .targets.solids import Triangles
@@ -200,7 +201,7 @@ class Simulate(Stage):
         meshes, wavelength = {}, self._wavelength()
         for name, target in self.targets.items():
             try:
-                meshes[name] = target.triangles(wavelength)
+                meshes[name] = target.body(wavelength).triangles
                 if (size := np.ptp(meshes[name], axis=(0, 1)).max()) < _SMALLEST_SIZE * wavelength:
                     raise InputError(
                         f"it measures {size:.3g} m, and the wavelength {wavelength:.3g} m: physical optics does not "

@@ -2,6 +2,7 @@
 
 from . import shapes
 from .meshes import read_mesh
+from .solids import Body
 from .vessels import VESSELS, builtin
 
-__all__ = ["VESSELS", "builtin", "read_mesh", "shapes"]
+__all__ = ["VESSELS", "Body", "builtin", "read_mesh", "shapes"]

@@ -1,32 +1,70 @@
 """What `orchestrator inspect MESH` shows."""
 
+import textwrap
 from pathlib import Path
 
 import numpy as np
 
-from .meshes import mesh_files, read_stored, size_text
+from .meshes import mesh_files, read_stored, size_text, upright
+from .preview import render, silhouette
 from .solids import Triangles, area_vectors
 
+_MOST_PARTS = 200
+_SKETCH_COLUMNS, _SKETCH_ROWS = 60, 10
+_BRAILLE_DOTS = np.array([[0x01, 0x08], [0x02, 0x10], [0x04, 0x20], [0x40, 0x80]])
+_SIDE, _TOP, _FRONT = (90.0, -90.0), (0.0, -90.0), (90.0, 0.0)  # theta, phi
 
-def describe_mesh(path: Path) -> dict[str, str]:
-    """A mesh file's size, what it states of units and axes, and its defects, as lines for people."""
+
+def describe_mesh(path: Path, picture: Path | None = None) -> dict[str, str]:
+    """A mesh file's size, units, axes, parts, defects and outline, as lines for people.
+
+    `picture` names a PNG file to draw it in, as `simulate` would turn it unless told otherwise.
+    """
     mesh = read_stored(path)
-    low, high = mesh.triangles.min(axis=(0, 1)), mesh.triangles.max(axis=(0, 1))
-    in_metres = f" ({size_text(mesh.triangles * mesh.metres)} m)" if mesh.metres else ""
-    defects = [f"{count:,} {name}" for name, count in count_defects(mesh.triangles).items() if count]
+    triangles, turn = mesh.body.triangles, upright(mesh)
+    low, high = triangles.min(axis=(0, 1)), triangles.max(axis=(0, 1))
+    in_metres = f" ({size_text(triangles * mesh.metres)} m)" if mesh.metres else ""
+    defects = [f"{count:,} {name}" for name, count in count_defects(triangles).items() if count]
+    parts = [f"{name} ({len(rows):,})" for name, rows in mesh.body.parts.items()]
+    forward, port, up = ("-" * int(axis.sum() < 0) + "xyz"[np.abs(axis).argmax()] for axis in turn)
+    turned = triangles @ turn.T
     facts = {
-        "triangles": f"{len(mesh.triangles):,}",
-        "size": f"{size_text(mesh.triangles)} along the file's x, y, z{in_metres}",
+        "triangles": f"{len(triangles):,}",
+        "size": f"{size_text(triangles)} along the file's x, y, z{in_metres}",
         "center": ", ".join(f"{value:.4g}" for value in np.round((low + high) / 2, 9) + 0.0),
         "longest axis": "xyz"[int(np.argmax(high - low))],
         "units": f"{mesh.metres:g} m, stated by the file" if mesh.metres else "not stated: give units or length",
-        "up": f"{mesh.up}, stated by the file" if mesh.up else "not stated: z, unless you give up",
-        "forward": f"{mesh.forward}, stated by the file" if mesh.forward else "not stated: x, unless you give forward",
+        "up": f"{up}, stated by the file" if mesh.up else f"not stated: {up}, unless you give up",
+        "forward": f"{forward}, stated by the file"
+        if mesh.forward
+        else f"not stated: {forward}, unless you give forward",
         "defects": f"{', '.join(defects)} (none needs repair)" if defects else "none",
+        "parts": ", ".join(parts[:_MOST_PARTS]) + (f", ... {len(parts):,} in all" if len(parts) > _MOST_PARTS else ""),
+        "side files": ", ".join(file.name for file in mesh_files(path)[1:]),
+        "from the side": f"{forward} to the right, {up} up\n{_sketch(turned, *_SIDE)}",
+        "from above": f"{forward} to the right, {port} up\n{_sketch(turned, *_TOP)}",
     }
-    if side_files := mesh_files(path)[1:]:
-        facts["side files"] = ", ".join(file.name for file in side_files)
-    return facts
+    if picture:
+        _draw(turned, picture)
+        facts["picture"] = f"{picture}: at a slant and from the side; from the front and from above"
+    return {name: text for name, text in facts.items() if text}
+
+
+def _sketch(triangles: Triangles, theta: float, phi: float) -> str:
+    """The silhouette in Braille characters, which have 4 x 2 dots each."""
+    fine = 3  # pixels to a dot, so that thin masts show
+    covered = silhouette(triangles, theta, phi, (_SKETCH_ROWS * 4 * fine, _SKETCH_COLUMNS * 2 * fine))
+    dots = covered.reshape(_SKETCH_ROWS, 4, fine, _SKETCH_COLUMNS, 2, fine).any(axis=(2, 5))
+    codes = np.einsum("rdce,de->rc", dots, _BRAILLE_DOTS)
+    lines = ("".join(chr(0x2800 + code) if code else " " for code in row).rstrip() for row in codes)
+    return textwrap.dedent("\n".join(lines)).strip("\n") or "(edge-on)"
+
+
+def _draw(triangles: Triangles, picture: Path) -> None:
+    from PIL import Image
+
+    rows = [[render(triangles), render(triangles, *_SIDE)], [render(triangles, *_FRONT), render(triangles, *_TOP)]]
+    Image.fromarray(np.vstack([np.hstack(row) for row in rows])).save(picture, format="PNG")
 
 
 def count_defects(triangles: Triangles) -> dict[str, int]:

@@ -8,12 +8,6 @@ from .solids import Triangles
 _PRODUCTS_AT_ONCE = 2**21
 
 
-def toward_radar(theta: NDArray[np.float64], phi: NDArray[np.float64]) -> NDArray[np.float64]:
-    """(aspect, 3) unit vectors, from paired angles in degrees."""
-    t, p = np.radians(theta), np.radians(phi)
-    return np.stack([np.sin(t) * np.cos(p), np.sin(t) * np.sin(p), np.cos(t)], axis=-1)
-
-
 def range_span(triangles: Triangles, directions: NDArray[np.float64]) -> NDArray[np.float64]:
     """(aspect, 2) in metres: the range of the nearest corner and of the farthest. Range grows away from the radar."""
     corners = triangles.reshape(-1, 3).T

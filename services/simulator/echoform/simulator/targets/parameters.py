@@ -12,8 +12,8 @@ from echoform.contracts.errors import suggest
 from echoform.contracts.units import Degrees, Metres
 
 from . import shapes
-from .meshes import Axis, check_placement, mesh_files, read_mesh
-from .solids import Triangles
+from .meshes import Axis, check_format, check_placement, is_cad, mesh_files, read_mesh
+from .solids import Body
 from .vessels import VESSELS, builtin
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1), Field(coerce_numbers_to_str=True)]
@@ -25,8 +25,8 @@ class BaseTarget(Parameters):
     """Its class, where several targets share one. By default, the target's own name."""
 
     @abstractmethod
-    def triangles(self, wavelength: float) -> Triangles:
-        """(n, 3, 3) in metres. Curves are faceted for this wavelength."""
+    def body(self, wavelength: float) -> Body:
+        """Its surface in metres, with curves faceted for this wavelength."""
 
     def files(self) -> list[Path]:
         return []
@@ -34,23 +34,31 @@ class BaseTarget(Parameters):
 
 class Mesh(BaseTarget):
     mesh: InputPath
-    """An STL, OBJ, PLY, glTF, GLB or DAE file."""
+    """An STL, OBJ, PLY, glTF, GLB, DAE or STEP file."""
     units: str | None = None
-    """The file's unit: m, km, dm, cm, mm, um, in or ft. glTF and DAE state their own."""
+    """The file's unit: m, km, dm, cm, mm, um, in or ft. glTF, DAE and STEP state their own."""
     length: Size | None = None
     """Scale it to this extent along `forward`; without `forward`, to this longer horizontal extent."""
     up: Axis | None = None
     """The file's axis that points up. By default the one that the format states, or else z."""
     forward: Axis | None = None
     """The file's axis that points to the bow. By default the one that the format states, or else x."""
+    tolerance: Size | None = None
+    """For STEP: the most that facets may depart from its curves. By default 1/400 of the shortest wavelength."""
 
     @model_validator(mode="after")
     def _can_be_placed(self) -> Self:
         check_placement(self.units, self.length, self.up, self.forward)
+        check_format(self.mesh, self.units)
+        if self.tolerance and not is_cad(self.mesh):
+            raise InputError(f"tolerance is for STEP files; {self.mesh.name} has its facets already")
         return self
 
-    def triangles(self, wavelength: float) -> Triangles:
-        return read_mesh(self.mesh, units=self.units, length=self.length, up=self.up, forward=self.forward)
+    def body(self, wavelength: float) -> Body:
+        tolerance = self.tolerance or shapes.SAGITTA * wavelength
+        return read_mesh(
+            self.mesh, units=self.units, length=self.length, up=self.up, forward=self.forward, tolerance=tolerance
+        )
 
     def files(self) -> list[Path]:
         return mesh_files(self.mesh)
@@ -60,8 +68,8 @@ class Vessel(BaseTarget):
     builtin: str = Field(json_schema_extra={"enum": list(VESSELS)})
     """A generic civil vessel."""
 
-    def triangles(self, wavelength: float) -> Triangles:
-        return builtin(self.builtin)
+    def body(self, wavelength: float) -> Body:
+        return Body(builtin(self.builtin))
 
 
 class Plate(BaseTarget):
@@ -69,8 +77,8 @@ class Plate(BaseTarget):
     width: Size
     height: Size
 
-    def triangles(self, wavelength: float) -> Triangles:
-        return shapes.plate(self.width, self.height)
+    def body(self, wavelength: float) -> Body:
+        return Body(shapes.plate(self.width, self.height))
 
 
 class Dihedral(BaseTarget):
@@ -82,8 +90,8 @@ class Dihedral(BaseTarget):
     roll: Degrees = 0.0
     """Turns the fold from upright, about x."""
 
-    def triangles(self, wavelength: float) -> Triangles:
-        return shapes.dihedral(self.width, self.height, self.roll)
+    def body(self, wavelength: float) -> Body:
+        return Body(shapes.dihedral(self.width, self.height, self.roll))
 
 
 class Trihedral(BaseTarget):
@@ -91,8 +99,8 @@ class Trihedral(BaseTarget):
     edge: Size
     """The length of each fold."""
 
-    def triangles(self, wavelength: float) -> Triangles:
-        return shapes.trihedral(self.edge)
+    def body(self, wavelength: float) -> Body:
+        return Body(shapes.trihedral(self.edge))
 
 
 class Cylinder(BaseTarget):
@@ -100,16 +108,16 @@ class Cylinder(BaseTarget):
     radius: Size
     height: Size
 
-    def triangles(self, wavelength: float) -> Triangles:
-        return shapes.cylinder(self.radius, self.height, wavelength)
+    def body(self, wavelength: float) -> Body:
+        return Body(shapes.cylinder(self.radius, self.height, wavelength))
 
 
 class Sphere(BaseTarget):
     builtin: Literal["sphere"]
     radius: Size
 
-    def triangles(self, wavelength: float) -> Triangles:
-        return shapes.sphere(self.radius, wavelength)
+    def body(self, wavelength: float) -> Body:
+        return Body(shapes.sphere(self.radius, wavelength))
 
 
 class Box(BaseTarget):
@@ -118,8 +126,8 @@ class Box(BaseTarget):
     width: Size
     height: Size
 
-    def triangles(self, wavelength: float) -> Triangles:
-        return shapes.box(self.length, self.width, self.height)
+    def body(self, wavelength: float) -> Body:
+        return Body(shapes.box(self.length, self.width, self.height))
 
 
 _BUILT_IN: Mapping[str, type[BaseTarget]] = dict.fromkeys(VESSELS, Vessel) | {

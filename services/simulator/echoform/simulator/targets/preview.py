@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from .extent import toward_radar
+from echoform.signal.aspects import toward_radar
+
 from .solids import Triangles, area_vectors
 
 _OVERSAMPLING = 2
@@ -19,17 +20,7 @@ def render(
     triangles: Triangles, theta: float = 68.0, phi: float = -52.0, width: int = 640, height: int = 360
 ) -> NDArray[np.uint8]:
     """(height, width, 3) RGB: the target as a radar at this aspect (degrees) sees it, with z up and creases drawn."""
-    toward, right = toward_radar(np.array([theta, 90.0]), np.array([phi, phi + 90.0]))
-    shape = (height * _OVERSAMPLING, width * _OVERSAMPLING)
-    corners = _fit(triangles.reshape(-1, 3) @ np.stack([right, np.cross(right, toward), -toward], axis=1), shape)
-
-    normals = area_vectors(corners)
-    seen = np.abs(normals[:, 2]) > 1e-9
-    corners, normals = corners[seen], normals[seen]
-    normals /= -np.sign(normals[:, 2:]) * np.linalg.norm(normals, axis=1, keepdims=True)  # facets are two-sided
-    offsets = np.einsum("ij,ij->i", normals, corners[:, 0])
-    facet = _nearest_facets(corners, normals, offsets, shape)
-
+    facet, normals, offsets = _view(triangles, theta, phi, (height * _OVERSAMPLING, width * _OVERSAMPLING))
     key, fill = np.array([-0.35, -0.8, -0.49]), np.array([0.8, 0.0, -0.6])
     brightness = 0.12 + 0.8 * np.maximum(normals @ key, 0) + 0.22 * np.maximum(normals @ fill, 0)
     colours = np.vstack([_SHADE + np.minimum(brightness, 1)[:, None] * (_LIGHT - _SHADE), _BACKGROUND])
@@ -37,6 +28,25 @@ def render(
     picture[_outlines(facet, normals, offsets)] //= 2
     samples = [picture[a::_OVERSAMPLING, b::_OVERSAMPLING] for a in range(_OVERSAMPLING) for b in range(_OVERSAMPLING)]
     return np.asarray(sum(samples) // len(samples), dtype=np.uint8)
+
+
+def silhouette(triangles: Triangles, theta: float, phi: float, shape: tuple[int, int]) -> NDArray[np.bool_]:
+    """(row, column): the pixels that the target covers."""
+    return _view(triangles, theta, phi, shape)[0] >= 0
+
+
+def _view(
+    triangles: Triangles, theta: float, phi: float, shape: tuple[int, int]
+) -> tuple[NDArray[np.int64], NDArray[np.float64], NDArray[np.float64]]:
+    """The facet at each pixel, and the facets' planes in pixels (right, down, away): unit normals and offsets."""
+    toward, right = toward_radar(np.array([theta, 90.0]), np.array([phi, phi + 90.0]))
+    corners = _fit(triangles.reshape(-1, 3) @ np.stack([right, np.cross(right, toward), -toward], axis=1), shape)
+    normals = area_vectors(corners)
+    seen = np.abs(normals[:, 2]) > 1e-9
+    corners, normals = corners[seen], normals[seen]
+    normals /= -np.sign(normals[:, 2:]) * np.linalg.norm(normals, axis=1, keepdims=True)  # facets are two-sided
+    offsets = np.einsum("ij,ij->i", normals, corners[:, 0])
+    return _nearest_facets(corners, normals, offsets, shape), normals, offsets
 
 
 def _fit(points: NDArray[np.float64], shape: tuple[int, int]) -> Triangles:

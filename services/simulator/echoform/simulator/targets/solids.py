@@ -1,4 +1,7 @@
-"""Closed solids as triangles, wound outward."""
+"""Surfaces as triangles, and closed solids to build them from, wound outward."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -7,6 +10,15 @@ Triangles = NDArray[np.float64]
 """(n, 3, 3): facet, corner, xyz, in metres."""
 Point = tuple[float, float, float]
 Span = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Body:
+    """A target's surface, and the names that its file gives to pieces of it."""
+
+    triangles: Triangles
+    parts: Mapping[str, NDArray[np.intp]] = field(default_factory=dict)
+    """The rows of `triangles` under each name: of an object, a group or a material. So parts may overlap."""
 
 
 def join(*parts: Triangles) -> Triangles:

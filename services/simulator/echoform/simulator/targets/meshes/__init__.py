@@ -5,7 +5,7 @@ import functools
 import logging
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Literal, get_args
 
@@ -13,12 +13,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from echoform.contracts.errors import InputError, suggest
+from echoform.contracts.plugins import install_hint
 from echoform.contracts.units import METRES_PER
 
-from ..solids import Triangles, area_vectors
+from ..solids import Body, Triangles, area_vectors
 from .collada import read_collada
 from .gltf import buffer_files, read_gltf
 from .plain import read_obj, read_ply, read_stl
+from .step import read_step
 from .stored import StoredMesh
 
 Axis = Literal["x", "y", "z", "+x", "+y", "+z", "-x", "-y", "-z"]
@@ -32,6 +34,7 @@ _READERS = {
     ".glb": read_gltf,
     ".dae": read_collada,
 }
+_CAD = (".step", ".stp")
 
 
 def read_mesh(
@@ -41,40 +44,55 @@ def read_mesh(
     length: float | None = None,
     up: Axis | None = None,
     forward: Axis | None = None,
-) -> Triangles:
-    """A file's triangles (n, 3, 3) in metres, turned about the file's origin so that `up` is +z and `forward` is +x.
+    tolerance: float | None = None,
+) -> Body:
+    """A file's triangles in metres, turned about the file's origin so that `up` is +z and `forward` is +x.
 
     `units` names the file's unit. Or `length`, in metres, becomes the extent along `forward`, or without `forward` the
-    longer horizontal extent. STL, OBJ and PLY need one of the two.
+    longer horizontal extent. STL, OBJ and PLY need one of the two. A STEP file needs `tolerance`: the most that facets
+    may depart from its curves, in metres. `shapes.SAGITTA` times the wavelength serves.
     """
     path = Path(path).expanduser()
     with _naming(path):
         check_placement(units, length, up, forward)
-    stored = read_stored(path)
-    with _naming(path):
-        triangles = stored.triangles @ _rotation(stored, up, forward).T
-        along, across, _ = np.ptp(triangles, axis=(0, 1))
+        check_format(path, units)
+        if is_cad(path) and not 0 < (tolerance or 0) < math.inf:
+            raise InputError(f"a STEP file needs a tolerance above 0 m, found {tolerance}")
+
+    def scale_of(mesh: StoredMesh) -> float:
         if length is not None:
-            extent = along if forward else max(along, across)
-            if extent == 0:
+            along, across, _ = np.abs(upright(mesh, up, forward)) @ np.ptp(mesh.body.triangles, axis=(0, 1))
+            if not (extent := along if forward else max(along, across)):
                 raise InputError(f"it is flat along forward: {forward}, so length cannot scale it. Give units instead.")
-            scale = length / extent
-        elif units is not None:
-            scale = METRES_PER[units]
-        elif stored.metres is not None:
-            scale = stored.metres
-        else:
-            raise InputError(
-                f"the file states no units, and measures {size_text(stored.triangles)}. "
-                f"Give units ({', '.join(METRES_PER)}) or a length, such as 'length: 130 m'."
-            )
-    triangles *= scale
+            return float(length / extent)
+        if scale := METRES_PER[units] if units else mesh.metres:
+            return scale
+        raise InputError(
+            f"the file states no units, and measures {size_text(mesh.body.triangles)}. "
+            f"Give units ({', '.join(METRES_PER)}) or a length, such as 'length: 130 m'."
+        )
+
+    stored = read_stored(path, lambda rough: (tolerance or 0) / scale_of(rough))
+    with _naming(path):
+        triangles = stored.body.triangles @ upright(stored, up, forward).T * scale_of(stored)
+    along, across, _ = np.ptp(triangles, axis=(0, 1))
     if forward is None and across > 1.5 * along:
         _warn_once(
             f"{path.name} is wider than it is long ({size_text(triangles)} m), so phi = 0 sees its broad side. "
             "Give forward: to say where its front is."
         )
-    return triangles
+    return Body(triangles, stored.body.parts)
+
+
+def is_cad(path: Path) -> bool:
+    return path.suffix.lower() in _CAD
+
+
+def check_format(path: Path, units: str | None = None) -> None:
+    if path.suffix.lower() not in (known := (*_READERS, *_CAD)):
+        raise InputError(f"expected a mesh file ({', '.join(known)}), found '{path.suffix or path.name}'")
+    if units and is_cad(path):
+        raise InputError("a STEP file states its own units: leave units out, or give length to scale it")
 
 
 def check_placement(units: str | None, length: float | None, up: Axis | None, forward: Axis | None) -> None:
@@ -92,12 +110,14 @@ def check_placement(units: str | None, length: float | None, up: Axis | None, fo
         raise InputError(f"up: {up} and forward: {forward} lie on one axis")
 
 
-def read_stored(path: Path) -> StoredMesh:
+def _fit_to_look_at(rough: StoredMesh) -> float:
+    return float(np.ptp(rough.body.triangles, axis=(0, 1)).max() / 2000)
+
+
+def read_stored(path: Path, tolerance_for: Callable[[StoredMesh], float] = _fit_to_look_at) -> StoredMesh:
     """The triangles in the file's own units and axes, scene transforms applied, and what the file says of them."""
     with _naming(path), np.errstate(all="ignore"):
-        suffix = path.suffix.lower()
-        if suffix not in _READERS:
-            raise InputError(f"expected a mesh file ({', '.join(_READERS)}), found '{path.suffix or path.name}'")
+        check_format(path)
         size = sum(file.stat().st_size for file in mesh_files(path))
         if not size:
             raise InputError("the file is empty")
@@ -105,10 +125,11 @@ def read_stored(path: Path) -> StoredMesh:
             raise InputError(f"it takes {size / 2**20:,.0f} MiB; the limit is {MAX_BYTES // 2**20} MiB")
         if size < 1024 and path.read_bytes().startswith(b"version https://git-lfs"):
             raise InputError("it is a Git LFS pointer, not the mesh: fetch that with 'git lfs pull'")
-        stored = _READERS[suffix](path)
-        if broken := np.count_nonzero(~np.isfinite(stored.triangles).all(axis=(1, 2))):
-            raise InputError(f"{broken:,} of its {len(stored.triangles):,} triangles have NaN or infinite corners")
-        if not area_vectors(stored.triangles).any():
+        stored = read_step(path, tolerance_for) if is_cad(path) else _READERS[path.suffix.lower()](path)
+        triangles = stored.body.triangles
+        if broken := np.count_nonzero(~np.isfinite(triangles).all(axis=(1, 2))):
+            raise InputError(f"{broken:,} of its {len(triangles):,} triangles have NaN or infinite corners")
+        if not area_vectors(triangles).any():
             raise InputError("it holds no triangle with an area: points and lines do not scatter")
     return stored
 
@@ -123,11 +144,11 @@ def size_text(triangles: Triangles) -> str:
     return " x ".join(f"{extent:.4g}" for extent in np.ptp(triangles, axis=(0, 1)))
 
 
-def _rotation(stored: StoredMesh, up: str | None, forward: str | None) -> NDArray[np.float64]:
+def upright(stored: StoredMesh, up: str | None = None, forward: str | None = None) -> NDArray[np.float64]:
     """Rows: the file's directions that become x, y and z. A stated front counts only under the stated up."""
     up = up or stored.up or "z"
     stated_forward = stored.forward if stored.up and up.lstrip("+") == stored.up else None
-    forward = forward or stated_forward or "x"
+    forward = forward or stated_forward or ("y" if up == stored.up == "x" else "x")
     if up[-1] == forward[-1]:
         raise InputError(f"up ({up}) and forward ({forward}) lie on one axis: give both")
     x, z = (np.eye(3)["xyz".index(axis[-1])] * (-1 if axis[0] == "-" else 1) for axis in (forward, up))
@@ -144,8 +165,8 @@ def _naming(path: Path) -> Iterator[None]:
     """Every failure as one InputError that names the file. The parsers raise all sorts on damaged bytes."""
     try:
         yield
-    except ImportError:
-        raise
+    except ModuleNotFoundError as error:
+        raise InputError(f"{path}: reading it needs {error.name}. {install_hint('all')}") from None
     except InputError as error:
         raise InputError(f"{path}: {str(error).removeprefix(f'{path}: ')}") from None
     except OSError as error:

@@ -5,14 +5,16 @@ This calls pycollada, trimesh's own parser, directly: trimesh drops the up axis,
 
 import io
 import math
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 from xml.etree import ElementTree
 
 import numpy as np
 
-from echoform.contracts import InputError
+from echoform.contracts import Array, InputError
 
-from .polygons import by_corner_count, triangulate
+from .polygons import Faces, by_corner_count, triangulate
 from .stored import StoredMesh
 
 _NOT_GEOMETRY = {
@@ -34,15 +36,26 @@ def read_collada(path: Path) -> StoredMesh:
     document = collada.Collada(io.BytesIO(ElementTree.tostring(root)))
     if document.scene is None:
         raise InputError("it names no scene to show")
-    groups = []
-    for geometry in document.scene.objects("geometry"):
+    groups = (faces for node in document.scene.nodes for faces in _faces_below(node, np.eye(4), ()))
+    return StoredMesh(triangulate(groups), _unit(root), _up_axis(root))
+
+
+def _faces_below(node: Any, matrix: Array, names: tuple[str, ...]) -> Iterator[Faces]:
+    import collada
+
+    if isinstance(node, collada.scene.Node):
+        own = node.xmlnode.get("name") or node.id or ""
+        for child in node.children:
+            yield from _faces_below(child, matrix @ node.matrix, (*names, own))
+        return
+    for geometry in node.objects("geometry", matrix):
         for part in geometry.primitives():
+            named = (*names, geometry.original.name or "", part.original.material or "")
             if isinstance(part, collada.polylist.BoundPolylist) and len(part):
                 counts = np.diff(part.polyindex).ravel()
-                groups += [(part.vertex, faces) for faces in by_corner_count(part.vertex_index, counts)]
+                yield from (Faces(part.vertex, faces, named) for faces in by_corner_count(part.vertex_index, counts))
             elif isinstance(part, collada.triangleset.BoundTriangleSet) and len(part):
-                groups.append((part.vertex, part.vertex_index))
-    return StoredMesh(triangulate(groups), _unit(root), _up_axis(root))
+                yield Faces(part.vertex, part.vertex_index, named)
 
 
 def _name(element: ElementTree.Element) -> str:

@@ -3,57 +3,57 @@
 import io
 import json
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 from urllib.parse import unquote
 
 import numpy as np
 
 from echoform.contracts import InputError
 
-from .polygons import triangulate
+from ..solids import Body
+from .polygons import Faces, triangulate
 from .stored import StoredMesh, check_count
+
+Header = dict[str, Any]
 
 # trimesh would return zeros, wrong sizes or one copy of many for these, and raise nothing.
 _UNREAD_EXTENSIONS = ("draco", "meshopt", "mesh_quantization", "gpu_instancing")
 _TRIANGLE_FAN = 6
+_BINARY_CHUNK = ""  # stands for the address of the buffer inside a GLB, which has none
 
 
 def buffer_files(path: Path) -> list[Path]:
-    return list(_buffers(path, _header(path)).values())
+    with path.open("rb") as file:
+        return list(_side_files(path, _header(file, _is_binary(path))).values())
 
 
 def read_gltf(path: Path) -> StoredMesh:
-    import trimesh
-
-    header = _header(path)
-    _refuse_what_would_be_misread(header)
-    binary = path.suffix.lower() == ".glb"
-    scene = trimesh.load_scene(
-        io.BytesIO(path.read_bytes() if binary else json.dumps(header).encode()),
-        file_type="glb" if binary else "gltf",
-        resolver={uri: file.read_bytes() for uri, file in _buffers(path, header).items()},
-        skip_materials=True,
-        process=False,
-    )
-    placed = [(matrix, scene.geometry[name]) for matrix, name in map(scene.graph.get, scene.graph.nodes_geometry)]
-    surfaces = [(matrix, body) for matrix, body in placed if isinstance(body, trimesh.Trimesh)]
-    check_count(sum(len(body.faces) for _, body in surfaces))
-    groups = [(np.asarray(body.vertices) @ m[:3, :3].T + m[:3, 3], np.asarray(body.faces)) for m, body in surfaces]
-    return StoredMesh(triangulate(groups), metres=1.0, up="y", forward="z")
-
-
-def _header(path: Path) -> dict[str, Any]:
     with path.open("rb") as file:
-        if not (start := file.read(20)):
-            raise InputError("the file is empty")
-        if path.suffix.lower() == ".gltf":
-            return dict(json.loads(start + file.read()))
-        if not start.startswith(b"glTF"):
-            raise InputError("it is no GLB file: those start with 'glTF'")
-        return dict(json.loads(file.read(int.from_bytes(start[12:16], "little"))))
+        header = _header(file, _is_binary(path))
+        buffers = {uri: side.read_bytes() for uri, side in _side_files(path, header).items()}
+        return StoredMesh(_body(header, buffers | {_BINARY_CHUNK: file.read()[8:]}), metres=1.0, up="y", forward="z")
 
 
-def _buffers(path: Path, header: dict[str, Any]) -> dict[str, Path]:
+def unpack_glb(content: bytes) -> Body:
+    file = io.BytesIO(content)
+    return _body(_header(file, binary=True), {_BINARY_CHUNK: file.read()[8:]})
+
+
+def _is_binary(path: Path) -> bool:
+    return path.suffix.lower() == ".glb"
+
+
+def _header(file: BinaryIO, binary: bool) -> Header:
+    if not (start := file.read(20)):
+        raise InputError("the file is empty")
+    if not binary:
+        return dict(json.loads(start + file.read()))
+    if not start.startswith(b"glTF"):
+        raise InputError("it is no GLB file: those start with 'glTF'")
+    return dict(json.loads(file.read(int.from_bytes(start[12:16], "little"))))
+
+
+def _side_files(path: Path, header: Header) -> dict[str, Path]:
     uris = [buffer["uri"] for buffer in header.get("buffers", []) if "uri" in buffer]
     files = {uri: path.parent / unquote(uri) for uri in uris if not uri.startswith("data:")}
     for uri, file in files.items():
@@ -62,7 +62,57 @@ def _buffers(path: Path, header: dict[str, Any]) -> dict[str, Path]:
     return files
 
 
-def _refuse_what_would_be_misread(header: dict[str, Any]) -> None:
+def _body(header: Header, buffers: dict[str, bytes]) -> Body:
+    import trimesh
+
+    _refuse_what_would_be_misread(header)
+    for buffer in header.get("buffers", []):
+        buffer.setdefault("uri", _BINARY_CHUNK)
+    names = _one_node_per_primitive(header)
+    scene = trimesh.load_scene(
+        io.BytesIO(json.dumps(header).encode()), file_type="gltf", resolver=buffers, skip_materials=True, process=False
+    )
+    placed = [(node, *scene.graph.get(node)) for node in sorted(scene.graph.nodes_geometry, key=int)]
+    surfaces = [(n, m, scene.geometry[g]) for n, m, g in placed if isinstance(scene.geometry[g], trimesh.Trimesh)]
+    check_count(sum(len(surface.faces) for _, _, surface in surfaces))
+    return triangulate(
+        Faces(np.asarray(surface.vertices) @ matrix[:3, :3].T + matrix[:3, 3], np.asarray(surface.faces), names[node])
+        for node, matrix, surface in surfaces
+    )
+
+
+def _one_node_per_primitive(header: Header) -> dict[str, tuple[str, ...]]:
+    """Number the nodes, and return each primitive's names: its ancestors', its mesh's and its material's.
+
+    Left alone, trimesh would alter repeated names, and drop those of materials.
+    """
+    nodes, meshes = header.get("nodes", []), header.get("meshes", [])
+    parents = {child: number for number, node in enumerate(nodes) for child in node.get("children", [])}
+    starts = np.cumsum([0, *(len(mesh["primitives"]) for mesh in meshes)]).tolist()
+    names = {}
+    for number, node in enumerate(list(nodes)):
+        if "mesh" not in node:
+            continue
+        index, lineage = node.pop("mesh"), [number]
+        while lineage[0] in parents:
+            lineage.insert(0, parents[lineage[0]])
+            if len(lineage) > len(nodes):
+                raise InputError("one of its nodes contains itself")
+        for single, primitive in enumerate(meshes[index]["primitives"], starts[index]):
+            material = header["materials"][primitive["material"]] if "material" in primitive else {}
+            named = [*(nodes[ancestor] for ancestor in lineage), meshes[index], material]
+            names[str(len(nodes))] = tuple(item.get("name", "") for item in named)
+            node.setdefault("children", []).append(len(nodes))
+            nodes.append({"mesh": single})
+    for number, node in enumerate(nodes):
+        node["name"] = str(number)
+        node.pop("camera", None)
+    primitives = [primitive for mesh in meshes for primitive in mesh["primitives"]]
+    header["meshes"] = [{"name": str(n), "primitives": [primitive]} for n, primitive in enumerate(primitives)]
+    return names
+
+
+def _refuse_what_would_be_misread(header: Header) -> None:
     primitives = [primitive for mesh in header.get("meshes", []) for primitive in mesh["primitives"]]
     positions = [header["accessors"][primitive["attributes"]["POSITION"]] for primitive in primitives]
     used = [name for name in header.get("extensionsUsed", []) if any(part in name for part in _UNREAD_EXTENSIONS)]

@@ -1,6 +1,7 @@
 """STL, OBJ and PLY, which state neither units nor axes.
 
-trimesh parses them, but passes over lines that it does not expect. So text is tidied first, and counted after.
+trimesh parses STL and PLY, but passes over lines that it does not expect: so text is tidied first, and counted after.
+It would fan OBJ's concave faces and misplace its relative indices, so NumPy reads those numbers.
 """
 
 import io
@@ -10,9 +11,9 @@ from pathlib import Path
 
 import numpy as np
 
-from echoform.contracts import InputError
+from echoform.contracts import Array, InputError
 
-from .polygons import by_corner_count, triangulate
+from .polygons import Faces, by_corner_count, triangulate
 from .stored import StoredMesh
 
 
@@ -29,34 +30,54 @@ def read_stl(path: Path) -> StoredMesh:
                 "it is cut short, or no STL file: its size fits no binary STL, and it does not end in 'endsolid'"
             ) from None
         loaded = stl.load_stl_ascii(io.StringIO("\n".join(lines)))
-    bodies = loaded["geometry"].values() if "geometry" in loaded else [loaded]
-    return StoredMesh(triangulate((body["vertices"], np.reshape(body["faces"], (-1, 3))) for body in bodies))
+    solids = loaded.get("geometry", {"": loaded}).items()
+    return StoredMesh(triangulate(Faces(s["vertices"], np.reshape(s["faces"], (-1, 3)), (n,)) for n, s in solids))
 
 
 def read_obj(path: Path) -> StoredMesh:
-    from trimesh.exchange import obj
-
-    vertices: list[str] = []
-    faces: dict[int, list[str]] = defaultdict(list)
     text = re.sub(r"#.*", "", "\n".join(_lines(path.read_bytes()))).replace("\\\n", " ")
-    for line in re.sub(r"/\S*", "", text).split("\n"):  # without texture and normal indices
-        keyword, *values = line.split() or [""]
+    vertices: list[str] = []
+    faces: dict[tuple[str, ...], list[str]] = defaultdict(list)
+    names = dict.fromkeys(("o", "g", "usemtl"), "")
+    current = faces[()]
+    for line in text.replace("\t", " ").split("\n"):
+        keyword, _, values = line.partition(" ")
         if keyword == "v":
-            if len(values) < 3 or "," in line:
-                raise InputError(f"expected three numbers, with decimal points and no commas, found '{line}'")
-            vertices.append("v " + " ".join(values[:3]))
-        elif keyword == "f" and len(values) >= 3:
-            if "-" in line:  # counted back from the latest vertex, where trimesh would count from the file's last
-                values = [str(max(0, len(vertices) + 1 + int(v))) if v[0] == "-" else v for v in values]
-            if "0" in values:
-                raise InputError(f"the face '{line}' names a vertex before the first, which is number 1")
-            faces[len(values)].append("f " + " ".join(values))
+            vertices.append(values)
+        elif keyword == "f":
+            current.append(_counted_forward(values, len(vertices)) if "-" in values else values)
+        elif keyword in names:
+            names[keyword] = values
+            current = faces[tuple(names.values())]
         elif keyword == "surf":
             raise InputError("it holds free-form surfaces, which are not read: export them as polygons")
-    # One group for each number of corners comes back as whole faces, not yet fanned.
-    groups = [line for corners, lines in faces.items() for line in (f"usemtl {corners}", *lines)]
-    loaded = obj.load_obj(io.StringIO("\n".join(vertices + groups)), skip_materials=True, maintain_order=True)
-    return StoredMesh(triangulate((body["vertices"], body["faces"]) for body in loaded.get("geometry", {}).values()))
+    points = _points(vertices)
+    groups = (Faces(points, corners, part) for part, lines in faces.items() if lines for corners in _corners(lines))
+    return StoredMesh(triangulate(groups))
+
+
+def _counted_forward(face: str, vertices: int) -> str:
+    """A negative index counts back from the latest vertex."""
+    indices = (int(corner.partition("/")[0]) for corner in face.split())
+    return " ".join(str(max(0, vertices + 1 + index) if index < 0 else index) for index in indices)
+
+
+def _points(lines: list[str]) -> Array:
+    if not lines:
+        return np.empty((0, 3))
+    for line in lines:
+        if "," in line or len(line.split(None, 2)) < 3:
+            raise InputError(f"expected three numbers, with decimal points and no commas, found 'v {line}'")
+    return np.loadtxt(lines, usecols=(0, 1, 2), ndmin=2)
+
+
+def _corners(lines: list[str]) -> list[Array]:
+    """Faces such as `1/1/1 2/2/1 3/3/1`, without their texture and normal indices and counted from 0."""
+    end = -1  # closes each face
+    numbers = np.loadtxt([re.sub(r"/\S*", "", f" {end} ".join([*lines, ""]))], dtype=np.int64, ndmin=1)
+    if not numbers.all():
+        raise InputError("a face names a vertex before the first, which is number 1")
+    return by_corner_count(numbers[numbers != end] - 1, np.diff(np.flatnonzero(numbers == end), prepend=-1) - 1)
 
 
 def read_ply(path: Path) -> StoredMesh:
@@ -81,14 +102,14 @@ def read_ply(path: Path) -> StoredMesh:
     if is_binary:
         lists = elements["face"]["data"]
         name = next((name for name in lists.dtype.names if name.startswith("vertex_ind")), lists.dtype.names[0])
-        return StoredMesh(triangulate([(loaded["vertices"], lists[name]["f1"].astype(np.int64))]))
+        return StoredMesh(triangulate([Faces(loaded["vertices"], lists[name]["f1"].astype(np.int64))]))
     rows = content.partition(b"end_header")[2].count(b"\n")
     if rows != (promised := sum(element["length"] for element in elements.values())):
         raise InputError(f"its header promises {promised:,} lines of data, and it has {rows:,}")
     lists = next(column for name, column in elements["face"]["data"].items() if name.startswith("vertex_ind"))
     lists = lists if lists.dtype == object else np.atleast_2d(lists)
     faces = by_corner_count(np.concatenate(list(lists)).astype(np.int64), np.array([len(face) for face in lists]))
-    return StoredMesh(triangulate((loaded["vertices"], group) for group in faces))
+    return StoredMesh(triangulate(Faces(loaded["vertices"], group) for group in faces))
 
 
 def _lines(content: bytes) -> list[str]:

@@ -1,27 +1,40 @@
 """Faces of any number of corners as triangles. The usual fan would spill over the notch of a concave face."""
 
+from collections import defaultdict
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from echoform.contracts import Array, InputError
 
-from ..solids import Triangles
+from ..solids import Body, Triangles
 from .stored import check_count
 
 
-def triangulate(groups: Iterable[tuple[Array, Array]]) -> Triangles:
-    """Each group is vertices (v, 3), and faces (f, corners) that index them."""
-    groups = [(vertices, faces) for vertices, faces in groups if len(faces) and faces.shape[1] >= 3]
-    check_count(sum(len(faces) * (faces.shape[1] - 2) for _, faces in groups))
-    parts = [np.empty((0, 3, 3))]
-    for vertices, faces in groups:
+class Faces(NamedTuple):
+    vertices: Array
+    """(v, 3)"""
+    corners: Array
+    """(f, corners), which index the vertices."""
+    names: tuple[str, ...] = ()
+    """The parts that they belong to."""
+
+
+def triangulate(groups: Iterable[Faces]) -> Body:
+    groups = [group for group in groups if len(group.corners) and group.corners.shape[1] >= 3]
+    check_count(sum(len(faces) * (faces.shape[1] - 2) for _, faces, _ in groups))
+    pieces, parts, start = [np.empty((0, 3, 3))], defaultdict(list), 0
+    for vertices, faces, names in groups:
         if faces.min() < 0 or faces.max() >= len(vertices):
             raise InputError(f"a face names a vertex that is not among the file's {len(vertices):,}")
         polygons = np.asarray(vertices, dtype=np.float64)[faces]
-        parts += [polygons] if faces.shape[1] == 3 else _split(polygons)
-    return np.concatenate(parts)
+        pieces += [polygons] if faces.shape[1] == 3 else _split(polygons)
+        rows = np.arange(start, start := start + len(faces) * (faces.shape[1] - 2))
+        for name in dict.fromkeys(filter(None, map(str.strip, names))):
+            parts[name].append(rows)
+    return Body(np.concatenate(pieces), {name: np.concatenate(rows) for name, rows in parts.items()})
 
 
 def by_corner_count(indices: Array, counts: Array) -> list[Array]:

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 from echoform.contracts.errors import InputError
 
-from ..solids import Triangles
+from ..solids import Body
 
 MAX_TRIANGLES = 2_000_000
 
 
 @dataclass(frozen=True)
 class StoredMesh:
-    triangles: Triangles
+    body: Body
     """In the file's units and axes."""
     metres: float | None = None
     """The file's unit, where it states one. Likewise its axes."""
