@@ -62,6 +62,20 @@ def test_a_file_that_does_not_fit_is_named(tmp_path, arrays, parameters, message
         ImportProfiles(path=tmp_path, range=RANGE, **parameters).read()
 
 
+def test_files_in_different_blocks_must_agree_too(tmp_path, monkeypatch):
+    monkeypatch.setattr("echoform.acquisition.importing.lazy.BLOCK_BYTES", 1)
+    (tmp_path / "in").mkdir()
+    np.save(tmp_path / "in" / "a", FRAMES[0])
+    np.save(tmp_path / "in" / "bottle", FRAMES[1])
+    stage = ImportProfiles(path=tmp_path / "in", range=RANGE)
+    profiles = run_stage(stage, tmp_path)["profiles"].read()
+    np.testing.assert_array_equal(profiles["profile"].reshape(2, 3, 5), FRAMES)
+    assert profiles["label"].tolist() == 3 * ["a"] + 3 * ["bottle"]
+    np.save(tmp_path / "in" / "c", FRAMES[1].real)
+    with pytest.raises(InputError, match=r"c.npy has 5 real range bins, but .*a.npy has 5 complex"):
+        run_stage(stage, tmp_path / "again")
+
+
 def test_the_60_ghz_set_gives_its_published_nearest_neighbour_accuracy(reference_data):
     profiles = ImportProfiles(
         path=reference_data / "acconeer_materials",

@@ -9,7 +9,7 @@ import scipy.io
 from echoform.acquisition.importing.arrays import read_matrix
 from echoform.acquisition.importing.scans import ImportScans
 from echoform.acquisition.importing.table import read_table
-from echoform.contracts import InputError
+from echoform.contracts import InputError, Job
 from echoform.contracts.testing import run_stage
 
 BAND = {"center": "24 GHz", "bandwidth": "1.3 GHz", "points": 8}
@@ -89,6 +89,8 @@ def test_reverse_and_conjugate(tmp_path):
         b"1.5, -2, 0.25, 7\n3, 4, -5.5, 1\n",
         b'Scan 4\na,b,c,d\n"1.5","-2","0.25","7"\n"3","4","-5.5","1"\n',
         b"% MATLAB\n# NumPy\n  1.5  -2  0.25  7  # first\n  3  4  -5.5  1\n",
+        b'"1,5",-2,"0,25",7\n3,4,"-5,5",1\n',
+        "time in \N{MICRO SIGN}s\n1.5 -2 0.25 7\n3 4 -5.5 1".encode("cp1252"),
         b"0,1,2,3\n1.5,-2,0.25,7\n3,4,-5.5,1\n",
         b"1.5+0i,-2+0i,0.25+0i,7+0i\n3+0i,4+0i,-5.5+0i,1+0i\n",
     ],
@@ -96,6 +98,22 @@ def test_reverse_and_conjugate(tmp_path):
 def test_text_as_people_save_it(tmp_path, content):
     (tmp_path / "a.txt").write_bytes(content)
     np.testing.assert_array_equal(read_matrix(tmp_path / "a.txt"), [[1.5, -2, 0.25, 7], [3, 4, -5.5, 1]])
+
+
+@pytest.mark.parametrize("content", ["1.500 -2.125\n3.000 4.250", "1.5 -2.125\n3 4.25", "1.5e0 -2.125\n3 4.250"])
+def test_three_decimals_are_not_thousands(tmp_path, content):
+    (tmp_path / "a.txt").write_text(content)
+    np.testing.assert_array_equal(read_matrix(tmp_path / "a.txt"), [[1.5, -2.125], [3, 4.25]])
+
+
+@pytest.mark.parametrize("turned", [False, True])
+@pytest.mark.parametrize("with_positions", [False, True])
+@pytest.mark.parametrize(("name", "writer"), [("a.txt", np.savetxt), ("a.npy", np.save)])
+def test_frequencies_and_positions_along_the_edges_are_not_data(tmp_path, name, writer, with_positions, turned):
+    table = np.column_stack([np.linspace(23.35, 24.65, 8).round(3), matrix()])
+    table = np.vstack([[0, 0, 0.01, 0.02, 0.03, 0.04], table]) if with_positions else table
+    writer(tmp_path / name, table.T if turned else table)
+    np.testing.assert_array_equal(read(tmp_path)["signal"], [[matrix()]])
 
 
 def test_a_data_frames_numbering_is_not_data(tmp_path):
@@ -115,7 +133,11 @@ def test_a_data_frames_numbering_is_not_data(tmp_path):
         ("a.csv", b",5,3\n4,1,6\n", r"a.csv:1: .*column 1"),
         ("a.txt", b"1 5 3\n4 nan 6\n", r"a.txt: expected finite numbers, found nan at index \(1, 1\)"),
         ("a.txt", b"", r"a.txt: found no line"),
-        ("a.txt", b"1 2\n\xff\xfa", r"a.txt:2: this is not UTF-8"),
+        ("a.txt", b"1 2\n\xff\xfa", r"a.txt:2: expected a number in column 1"),
+        ("a.csv", b"265;10.364\n-4.291;7", r"a.csv:1: cannot tell whether 10.364 means that or 10364"),
+        ("a.csv", b'265,"10,364"\n"-4,291",7', r"a.csv:1: cannot tell whether 10.364"),
+        ("a.csv", b"1,5,3\n4,(2),6\n", r"a.csv:2: expected a number in column 2, found '\(2\)'"),
+        ("a.txt", b"9 1 7\n8 5 2\n7 0 4\n6 3 3", r"a.txt: the first column looks like a falling axis"),
         ("a.txt", b"1 5 3\n4 5 6\n", r"a.txt has 2 rows of 3 numbers, but a sweep has 8 points"),
         ("a.npy", b"junk", r"a.npy: cannot be read"),
         ("a.mat", b"junk", r"a.mat: cannot be read"),
@@ -148,6 +170,42 @@ def test_a_short_scan_is_named(tmp_path):
     np.savetxt(tmp_path / "a.txt", matrix(positions=4))
     with pytest.raises(InputError, match=r"has 5 positions of real values, but .*a.txt has 4"):
         read(tmp_path)
+
+
+def test_a_folder_is_read_a_block_at_a_time(tmp_path, monkeypatch):
+    monkeypatch.setattr("echoform.acquisition.importing.lazy.BLOCK_BYTES", 4 * 8 * 5 * 4)
+    save(tmp_path / "in", *(f"{scene}_{pol}.txt" for scene in range(5) for pol in ("hh", "vv")))
+    stage = ImportScans(path=tmp_path / "in", step=0.01, frequency=BAND)
+    scans = run_stage(stage, tmp_path)["scans"].read()
+    assert scans["id"].tolist() == list("01234")
+    np.testing.assert_array_equal(scans["signal"].reshape(10, 8, 5), [matrix(seed) for seed in range(10)])
+    for pol in ("hh", "vv"):
+        np.savetxt(tmp_path / "in" / f"4_{pol}.txt", matrix(positions=6))
+    blocks = stage.plan(Job())
+    assert [len(blocks), len(blocks[1])] == [3, 2]
+    with pytest.raises(InputError, match=r"4_hh.txt has 6 positions .*0_hh.txt has 5"):
+        blocks[2]
+
+
+@pytest.mark.parametrize(("name", "mebibytes"), [("a.txt", 256), ("1.s1p", 256), ("a.npy", 4096)])
+def test_a_file_past_the_limit_is_refused_unread(tmp_path, name, mebibytes):
+    with (tmp_path / name).open("wb") as file:
+        file.truncate(mebibytes * 2**20 + 1)
+    with pytest.raises(InputError, match=f"the limit is {mebibytes:,} MiB"):
+        read(tmp_path)
+
+
+def test_a_manifest_finds_a_name_with_decomposed_accents(tmp_path):
+    save(tmp_path, "cafe\N{COMBINING ACUTE ACCENT}.txt")
+    (tmp_path / "list.csv").write_text("file\ncafé.txt", encoding="utf-8")
+    assert read(tmp_path, manifest=tmp_path / "list.csv")["id"].tolist() == ["café"]
+
+
+def test_a_manifest_in_a_legacy_encoding_is_explained(tmp_path):
+    save(tmp_path, "a.txt")
+    (tmp_path / "list.csv").write_text("file,label\na.txt,métal", encoding="cp1252")
+    with pytest.raises(InputError, match=r"list.csv:2: this is not UTF-8 text"):
+        read(tmp_path, manifest=tmp_path / "list.csv")
 
 
 def test_a_square_matrix_is_never_guessed(tmp_path):
@@ -187,6 +245,7 @@ def test_a_manifest_gives_slots_and_background(tmp_path):
         ("file,pol\na.txt,up", r"list.csv:2: expected a polarization"),
         ("file,label\na.txt,Mc,Po", r"list.csv:2: 'Po' stands in a column that has no name"),
         ("file,scene,pol,label_1\na,1,hh,Mc\nb,1,vv,Po", r"differ in label_1: Mc, Po"),
+        ("file,label\na.txt,Glass\nb.txt,glass", r"'Glass' and 'glass' differ only in case"),
         ("name\na.txt", r"no header line with the column\(s\) file"),
     ],
 )

@@ -51,7 +51,8 @@ def read_without_background(scans: Dataset, rows: Array, background: Background)
             raise InputError("removing the mean sweep would erase a scan of one position. Set background: none")
         signal, removed = remove_mean(data["signal"]), "mean"
     elif empty.any():
-        signal, removed = remove_measured(data, scans.read(empty)), "measured"
+        wanted = empty & np.isin(scans.columns["day"], data["day"]) if "day" in data else empty
+        signal, removed = remove_measured(data, scans.read(wanted)), "measured"
     else:
         raise InputError("background: measured needs a scan of the empty scene, marked in the column 'background'")
     attributes = {**data.attributes, "background_removed": removed}

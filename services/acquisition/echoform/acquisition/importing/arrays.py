@@ -11,14 +11,17 @@ from echoform.contracts import Array, InputError
 from echoform.contracts.errors import suggest
 from echoform.contracts.plugins import install_hint
 
+from .axis_labels import without_axis_labels
+from .files import check_size
 from .text_matrix import read_text_matrix
 
 TEXT_SUFFIXES = (".txt", ".csv", ".tsv", ".dat")
 ARRAY_SUFFIXES = (*TEXT_SUFFIXES, ".npy", ".npz", ".mat")
+MAX_ARRAY_BYTES = 4 * 2**30
 
 
 def read_matrix(path: Path, variable: str | None = None) -> Array:
-    """A file's matrix of finite numbers, as it is stored. `variable` picks one where the file holds several."""
+    """A file's matrix of finite numbers, less any axis labels. `variable` picks one among several."""
     matrix = pick_numbers(path, read_arrays(path), variable)
     if matrix.ndim != 2:
         raise InputError(f"{path}: expected a matrix, found an array of shape {matrix.shape}")
@@ -30,6 +33,7 @@ def read_arrays(path: Path) -> dict[str, Array]:
     suffix = path.suffix.lower()
     if suffix not in (".npy", ".npz", ".mat"):
         return {"": read_text_matrix(path)}
+    check_size(path, MAX_ARRAY_BYTES)
     try:
         return _read_matlab(path) if suffix == ".mat" else _read_numpy(path)
     except InputError:
@@ -39,7 +43,7 @@ def read_arrays(path: Path) -> dict[str, Array]:
 
 
 def pick_numbers(path: Path, arrays: Mapping[str, Array], variable: str | None) -> Array:
-    """The named array, or else the only one that is more than a list of numbers."""
+    """The named array, or else the only one that is more than a list of numbers, less any axis labels."""
     if variable is None or "" in arrays:
         tables = [name for name, array in arrays.items() if array.dtype.kind in "iufc" and array.squeeze().ndim > 1]
         if len(arrays) != 1 and len(tables) != 1:
@@ -50,6 +54,7 @@ def pick_numbers(path: Path, arrays: Mapping[str, Array], variable: str | None) 
     array = arrays[variable]
     if array.dtype.kind not in "iufc" or not array.size:
         raise InputError(f"{path}: expected numbers, found an array of {array.dtype} with shape {array.shape}")
+    array = without_axis_labels(path, array) if array.ndim == 2 else array
     if not (finite := np.isfinite(array)).all():
         where = tuple(np.argwhere(~finite)[0].tolist())
         raise InputError(f"{path}: expected finite numbers, found {array[where]} at index {where}")

@@ -1,6 +1,7 @@
 """Which files make up which scan, and what their names or a manifest say about it."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -60,7 +61,12 @@ def catalogue(path: Path, pattern: str | None, manifest: Path | None, exclude: S
 def _name(recording: Recording, folder: Path) -> str:
     """The path from the folder, with no suffix."""
     path = recording.path.with_suffix("") if recording.files == (recording.path,) else recording.path
-    return folder.name if path == folder else path.relative_to(folder).as_posix()
+    return _composed(folder.name if path == folder else path.relative_to(folder).as_posix())
+
+
+def _composed(name: str) -> str:
+    """macOS stores the accents in a file's name as characters of their own."""
+    return unicodedata.normalize("NFC", name)
 
 
 def _from_names(pattern: str | None, folder: Path, recordings: Sequence[Recording]) -> list[_Entry]:
@@ -93,7 +99,7 @@ def _from_manifest(manifest: Path, folder: Path, recordings: Sequence[Recording]
     for recording in recordings:
         spellings = {_name(recording, folder), recording.path.relative_to(folder).as_posix(), recording.path.name}
         for spelling in {*spellings, recording.path.as_posix()}:
-            by_name[spelling].append(recording)
+            by_name[_composed(spelling)].append(recording)
     table, entries = read_table(manifest, ["file"]), []
     line_of: dict[Recording, int] = {}
     for row in table.rows:
@@ -143,8 +149,8 @@ def _pair(entries: Sequence[_Entry]) -> Catalogue:
             )
     pols = [pol for pol in _POLS if any(pol in scan for scan in scans.values())]
     unpaired = [
-        f"{next(iter(scan.values()))[0].path} has no {pol}"
-        for scan in scans.values()
+        f"{next(iter(scan.values()))[0].path} has no {pol} (scan {name!r})"
+        for name, scan in scans.items()
         for pol in pols
         if pol not in scan
     ]
@@ -184,4 +190,14 @@ def _columns(scans: Sequence[Mapping[str, str]]) -> dict[str, Array]:
         if "label" in columns or sorted(slots) != list(range(1, len(slots) + 1)):
             raise InputError("give either `label`, or `label_1`, `label_2` and so on with none left out")
         columns["label"] = np.stack([columns.pop(slots[slot]) for slot in sorted(slots)], axis=1)
+    if "label" in columns:
+        _check_spelling(columns["label"])
     return columns
+
+
+def _check_spelling(labels: Array) -> None:
+    """`Glass` and `glass` would otherwise be two classes."""
+    spelling: dict[str, str] = {}
+    for label in np.unique(labels).tolist():
+        if (other := spelling.setdefault(label.casefold(), label)) != label:
+            raise InputError(f"the labels '{other}' and '{label}' differ only in case. Spell each class one way")

@@ -1,11 +1,14 @@
 """Finding data files, and the fields that their names hold."""
 
+import itertools
 import re
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatch
 from pathlib import Path
 
 from echoform.contracts import InputError
+
+MAX_FILES = 1_000_000
 
 _FIELD = re.compile(r"\{([A-Za-z_]\w*)\}|(\*)")
 _FIELD_FORMS = {"pol": "[hv]{2}", "slot": r"\d+"}
@@ -18,9 +21,12 @@ def find_files(path: Path, suffixes: Sequence[str], exclude: Sequence[str] = ())
     """
     if not path.is_dir():
         return [path]
+    files = list(itertools.islice(_walk(path, ()), MAX_FILES + 1))
+    if len(files) > MAX_FILES:
+        raise InputError(f"{path} holds more than the limit of {MAX_FILES:,} files")
     found = [
         file
-        for file in _walk(path, ())
+        for file in files
         if any(fnmatch(file.suffix.lower(), suffix) for suffix in suffixes)
         and not any(fnmatch(text, glob) for glob in exclude for text in (file.name, file.relative_to(path).as_posix()))
     ]
@@ -35,6 +41,15 @@ def _walk(folder: Path, above: tuple[Path, ...]) -> Iterable[Path]:
         for entry in folder.iterdir():
             if not entry.name.startswith("."):
                 yield from _walk(entry, (*above, real)) if entry.is_dir() else [entry]
+
+
+def check_size(path: Path, most: int) -> int:
+    """The file's size in bytes, which may be at most this."""
+    if not path.is_file():
+        raise InputError(f"{path}: there is no such file")
+    if (size := path.stat().st_size) > most:
+        raise InputError(f"{path}: the file has {size / 2**20:,.0f} MiB, and the limit is {most / 2**20:,.0f} MiB")
+    return size
 
 
 def natural_order(text: str) -> list[str | int]:

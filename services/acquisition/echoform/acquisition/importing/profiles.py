@@ -1,5 +1,6 @@
 """Importing measured range profiles."""
 
+import functools
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import ClassVar, Literal, Self
@@ -11,8 +12,9 @@ from echoform.contracts import Array, Data, InputError, InputPath, Job, Paramete
 from echoform.contracts.errors import suggest
 from echoform.contracts.units import Metres
 
-from .arrays import ARRAY_SUFFIXES, pick_numbers, read_arrays, single_precision
-from .files import find_files
+from .arrays import ARRAY_SUFFIXES, MAX_ARRAY_BYTES, pick_numbers, read_arrays, single_precision
+from .files import check_size, find_files
+from .lazy import LazyBlocks
 
 Axis = Literal["sample", "frame", "pol", "range"]
 _AXES: tuple[Axis, ...] = ("sample", "frame", "pol", "range")
@@ -60,18 +62,25 @@ class ImportProfiles(Stage):
         find_files(self.path, ARRAY_SUFFIXES, self.exclude)
 
     def plan(self, job: Job) -> Sequence[Data]:
-        return [self.read()]  # here, because the files need not be on the machine that runs the task
+        files = find_files(self.path, ARRAY_SUFFIXES, self.exclude)
+        largest = max(check_size(file, MAX_ARRAY_BYTES) for file in files)
+        return LazyBlocks(functools.partial(self._read_files, files, {}), len(files), largest)
 
     def run(self, job: Job, task: Data) -> Sequence[Data]:
         return [task]
 
     def read(self) -> Data:
         """The profiles, in memory."""
-        files = find_files(self.path, ARRAY_SUFFIXES, self.exclude)
-        profiles, columns = zip(*map(self._read_file, files), strict=True)
-        for file, profile in zip(files, profiles, strict=True):
-            if _form(profile) != _form(profiles[0]):
-                raise InputError(f"{file} has {_form(profile)}, but {files[0]} has {_form(profiles[0])}")
+        return self._read_files(find_files(self.path, ARRAY_SUFFIXES, self.exclude), {}, slice(None))
+
+    def _read_files(self, files: Sequence[Path], first_of_form: dict[str, Path], rows: slice) -> Data:
+        """Some of the files. `first_of_form` carries what the others were like from one call to the next."""
+        profiles, columns = zip(*map(self._read_file, files[rows]), strict=True)
+        for file, profile in zip(files[rows], profiles, strict=True):
+            first_of_form.setdefault(_form(profile), file)
+            if len(first_of_form) > 1:
+                usual, first = next(iter(first_of_form.items()))
+                raise InputError(f"{file} has {_form(profile)}, but {first} has {usual}")
         arrays = {
             "profile": np.concatenate(profiles),
             "pol": np.array(self.pol),

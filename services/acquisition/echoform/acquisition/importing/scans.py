@@ -1,5 +1,6 @@
 """Importing measured rail scans."""
 
+import functools
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,6 +16,7 @@ from . import touchstone
 from .arrays import read_matrix, single_precision
 from .catalogue import Catalogue, Recording, catalogue
 from .files import listed
+from .lazy import LazyBlocks
 
 
 class ImportScans(Stage):
@@ -58,22 +60,28 @@ class ImportScans(Stage):
         self._catalogue()
 
     def plan(self, job: Job) -> Sequence[Data]:
-        return [self.read()]  # here, because the files need not be on the machine that runs the task
+        found = self._catalogue()
+        size = self._read_rows(found, slice(1))["signal"].nbytes
+        return LazyBlocks(functools.partial(self._read_rows, found), len(found.recordings), size)
 
     def run(self, job: Job, task: Data) -> Sequence[Data]:
         return [task]
 
     def read(self) -> Data:
         """The scans, in memory."""
-        found = self._catalogue()
-        recordings = [recording for scan in found.recordings for recording in scan]
+        return self._read_rows(self._catalogue(), slice(None))
+
+    def _read_rows(self, found: Catalogue, rows: slice) -> Data:
+        """These scans, checked against the very first recording."""
+        wanted = [recording for scan in found.recordings[rows] for recording in scan]
+        recordings = [found.recordings[0][0], *wanted] if rows.start else wanted
         frequencies, matrices = zip(*map(self._read_recording, recordings), strict=True)
         expected = self.frequency.frequencies() if self.frequency else frequencies[0]
         for recording, frequency in zip(recordings, frequencies, strict=True):
             other = "`frequency`" if self.frequency else recordings[0].path
             touchstone.check_same_frequencies(recording.path, frequency, other, expected)
         _check_alike(recordings, matrices)
-        signal = np.stack(matrices).reshape(len(found.recordings), len(found.pols), *matrices[0].shape)
+        signal = np.stack(matrices[-len(wanted) :]).reshape(-1, len(found.pols), *matrices[0].shape)
         signal = signal[..., ::-1] if self.reverse else signal
         arrays = {
             "signal": signal.conj() if self.conjugate else signal,
@@ -81,7 +89,8 @@ class ImportScans(Stage):
             "frequency": expected,
             "position": np.round(self.step * np.arange(signal.shape[-1]), 12),
         }
-        return Data("scans", arrays, found.columns, {"range_offset": self.range_offset})
+        columns = {name: column[rows] for name, column in found.columns.items()}
+        return Data("scans", arrays, columns, {"range_offset": self.range_offset})
 
     def _catalogue(self) -> Catalogue:
         return catalogue(self.path, self.pattern, self.manifest, self.exclude)

@@ -5,12 +5,17 @@ from pathlib import Path
 
 from echoform.contracts import InputError
 
+from .files import check_size
 
-def read_text(path: Path) -> str:
+MAX_TEXT_BYTES = 256 * 2**20
+
+
+def read_text(path: Path, errors: str = "strict") -> str:
     """UTF-8 or UTF-16, with or without a byte-order mark. Every line ends in a line feed."""
+    check_size(path, MAX_TEXT_BYTES)
     try:
         content = path.read_bytes()
-        text = content.decode(json.detect_encoding(content))
+        text = content.decode(json.detect_encoding(content), errors)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError as error:

@@ -11,6 +11,8 @@ import numpy as np
 from echoform.contracts import Array, InputError
 
 from .arrays import require
+from .files import check_size
+from .text import MAX_TEXT_BYTES
 
 SUFFIXES = (".s[0-9]p", ".ts")
 
@@ -74,6 +76,7 @@ def _read(file: Path, parameter: str | None) -> tuple[Array, Array]:
     require("skrf", file)
     from skrf.io.touchstone import Touchstone  # skrf.Network would first try to unpickle the file
 
+    check_size(file, MAX_TEXT_BYTES)
     try:
         frequency, matrices = Touchstone(file).get_sparameter_arrays()
     except Exception as error:  # the reader raises whatever a damaged file happens to provoke

@@ -27,6 +27,7 @@ class RangeGates(Centre):
 
     def __init__(self, scans: Signature, gates: int) -> None:
         super().__init__(scans)
+        self.plane = (gates, scans.shape[2])
         self.register_buffer("transform", torch.zeros(2 * gates, (1 + scans.is_complex) * scans.shape[1]))
 
     def fit(self, scans: Tensor) -> None:
@@ -38,7 +39,7 @@ class RangeGates(Centre):
             parts = super().forward(batch) * taper[:, None]
             sweeps = torch.complex(*parts.unbind(2)) if self.is_complex else parts[:, :, 0]
             power += torch.fft.ifft(sweeps.mT, 2 * points).abs().square().sum((0, 1, 2))
-        strongest = power[: (1 + self.is_complex) * points].topk(len(self.transform) // 2)
+        strongest = power[: (1 + self.is_complex) * points].topk(self.plane[0])
         angle = math.pi * torch.outer(strongest.indices.sort().values, torch.arange(points) / points - 0.5)
         cosine, sine = taper * angle.cos(), taper * angle.sin()
         transform = torch.cat([torch.cat([cosine, -sine], 1), torch.cat([sine, cosine], 1)])
@@ -46,9 +47,7 @@ class RangeGates(Centre):
         self.transform = transform[:, : self.transform.shape[1]] / (mean_square + TINY).sqrt()
 
     def forward(self, scans: Tensor) -> Tensor:
-        with torch.autocast(scans.device.type, enabled=False):
-            echoes = self.transform @ super().forward(scans).flatten(2, 3)
-        return echoes.unflatten(2, (2, -1))
+        return (self.transform @ super().forward(scans).flatten(2, 3)).reshape(-1, scans.shape[1], 2, *self.plane)
 
 
 class BeamPowers(nn.Module):
