@@ -23,3 +23,12 @@ class ExportedModel(BaseModel):
     """The answer is 'unknown' where the highest probability is below this."""
     validation: dict[str, float]
     """At that threshold: the number of `samples`, the share `answered`, and the `accuracy` of those answers."""
+
+    def __str__(self) -> str:
+        samples, answered, accuracy = (self.validation[name] for name in ("samples", "answered", "accuracy"))
+        if not answered:
+            return f"It always answers 'unknown': at no confidence was it reliable on {samples:g} validation samples"
+        return (
+            f"It answers 'unknown' below a confidence of {self.threshold:.2f}. "
+            f"Of {samples:g} validation samples it answered {answered:.0%}, and {accuracy:.0%} of those rightly"
+        )

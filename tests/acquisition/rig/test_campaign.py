@@ -9,8 +9,9 @@ import numpy as np
 import pytest
 
 from echoform.acquisition.campaign import Campaign
-from echoform.acquisition.order import ScanName
+from echoform.acquisition.order import Order, ScanName
 from echoform.acquisition.reading import read_campaign
+from echoform.acquisition.scanning import Scan
 from echoform.acquisition.stages import ReadCampaign
 from echoform.contracts import InputError
 from echoform.contracts.testing import run_stage
@@ -56,6 +57,13 @@ def test_both_polarizations_by_two_modules_or_one_that_is_turned(changes, reques
         assert_measured(scan["signal"][0, row], pol)
     assert scan["pol"].tolist() == ["HH", "VV"]
     assert all(part in request and parked for part, (request, parked) in zip(requests, asked, strict=True))
+
+
+def test_a_second_pass_is_made_on_the_way_home_and_lands_alike():
+    with bench(FOLDER, modules=[TURNED], emulator={"slack": 0.001}) as (rig, campaign):
+        scan, places = Scan.begin(rig, campaign, ScanName("bottle"), Order()), []
+        scan.run(lambda: places.append(rig.board.rail.position))
+    assert places == pytest.approx([places[0] + 0.01 * n for n in (*range(6), *reversed(range(6)))])
 
 
 def test_the_pipeline_reads_a_campaign_and_removes_the_days_background(campaign, tmp_path):

@@ -64,7 +64,7 @@ def _module(rig: Rig, module: Module) -> str:
     levels = []
     for channel, part in zip(module.channels, (np.real, np.imag), strict=False):
         mean, noise = part(first.signal + second.signal) / 2, np.std(part(first.signal - second.signal)) / 2**0.5
-        level = module.offset + mean.mean()
+        level = module.offset + module.gain * mean.mean()
         if abs(level - module.offset) > _OFFSET_TOLERANCE:
             raise RigError(
                 f"ADC input {channel} rests at {level:.2f} V, not near the 'offset' of {module.offset:g} V. Check the "

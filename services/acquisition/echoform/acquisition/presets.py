@@ -31,7 +31,7 @@ def emulated_rig(replay: Path | None = None) -> RigFile:
     It radiates nothing, so it may leave the ISM band.
     """
     frequency, position = np.linspace(23.35e9, 24.65e9, 1024), np.arange(60) * 0.01
-    pols, is_complex, range_offset = ["HH", "VV"], False, 0.0
+    pols, is_complex, range_offset, gain = ["HH", "VV"], False, 0.0, 1.0
     world: dict[str, Any] = {}
     try:
         if replay is not None:
@@ -41,11 +41,11 @@ def emulated_rig(replay: Path | None = None) -> RigFile:
             pols = [pol for pol in pols if pol in first["pol"]] or ["HH"]
             is_complex, range_offset = np.iscomplexobj(first["signal"]), scans.attributes["range_offset"]
             peak = max(float(np.abs(scans.read(rows, ["signal"])["signal"]).max()) for rows in scans.blocks())
-            world = {"replay": replay, "gain": min(1.0, _LARGEST_SWING / (peak or 1.0))}
+            world, gain = {"replay": replay}, _LARGEST_SWING / (peak or 1.0)
         tuning = list(zip(_TUNING_VOLTS, frequency[[0, -1]].tolist(), strict=True))
         modules = [
             {"pol": pol, "dac": "AB"[n], "i": 2 * n, "q": 2 * n + 1 if is_complex else None, "monitor": 6 + n}
-            | {"enable": {"pin": 20 + n, "active": "high"}, "limits": _TUNING_VOLTS, "tuning": tuning}
+            | {"enable": {"pin": 20 + n, "active": "high"}, "limits": _TUNING_VOLTS, "tuning": tuning, "gain": gain}
             for n, pol in enumerate(pols)
         ]
         rail = {"travel": max(1.0, position[-1] + 0.01), "steps_per_mm": 80, "speed_mm_per_s": 25}

@@ -109,6 +109,8 @@ class Module(Parameters):
     """An ADC input wired to the tuning voltage, which is then verified before the module is switched on."""
     offset: Volts = 2.5
     """The level at which the IF outputs rest. It is subtracted from every sample."""
+    gain: float = Field(1.0, gt=0)
+    """Of any amplifier before the ADC. Samples are divided by it, so that changing it changes no model's input."""
     clips: tuple[Volts, Volts] = (0.05, 4.95)
     """The IF levels at and beyond which a sample counts as clipped."""
 
@@ -262,9 +264,7 @@ class Emulator(Parameters):
     replay: InputPath | None = None
     """A scans dataset to stand in front of the radar, in place of `reflectors`."""
     sample: str | None = None
-    """The id of the sample to replay. By default the one named as the scene, or else the first."""
-    gain: float = Field(1.0, gt=0)
-    """Volts for each unit of the replayed signal."""
+    """The id of the sample to replay. By default the one named as the scene, or else the first of its sort."""
     reflectors: tuple[Reflector, ...] = (
         Reflector(x=0.1, y=0.3, amplitude=0.01),
         Reflector(x=0.3, y=0.35, amplitude=0.02),

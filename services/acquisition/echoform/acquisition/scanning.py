@@ -116,18 +116,27 @@ class Scan:
         return []
 
     def _measure(self, positions: Iterable[int], on_sweep: Callable[[], None]) -> None:
-        rig, plan, positions = self._rig, self.plan, sorted(positions)
-        visits = [(pol, position) for position in positions for pol in range(len(plan.pol))]
-        if len(rig.settings.modules) == 1:  # turned by hand: one pass for each polarization, the present one first
-            visits.sort(key=lambda visit: (plan.pol[visit[0]] != rig.turned_to, visit))
-        done = {(entry.pol, entry.position) for entry in self.journal.entries}
-        for pol, position in (visit for visit in visits if visit not in done):
+        rig, plan = self._rig, self.plan
+        for pol, position in self._visits(sorted(positions)):
             rig.polarize(plan.pol[pol])
             rig.carriage.move_to(plan.start + position * plan.step)
             reading = rig.radar.sweep(plan.pol[pol], plan.averages)
             with _naming_disk_trouble(self._campaign):
                 self.journal.append(Entry(pol, position, reading))
             on_sweep()
+
+    def _visits(self, positions: list[int]) -> Iterator[tuple[int, int]]:
+        """The polarization and position of each missing sweep. Each pass is planned from where the last one ended."""
+        rig, plan, rows = self._rig, self.plan, range(len(self.plan.pol))
+        done = {(entry.pol, entry.position) for entry in self.journal.entries}
+        passes = [list(rows)]
+        if len(rig.settings.modules) == 1:  # turned by hand: one pass for each polarization, the present one first
+            passes = [[row] for row in sorted(rows, key=lambda row: plan.pol[row] != rig.turned_to)]
+        for pols in passes:
+            visits = [(pol, position) for position in positions for pol in pols if (pol, position) not in done]
+            stops = [plan.start + position * plan.step for position in sorted({position for _, position in visits})]
+            backwards = stops and rig.carriage.quicker_backwards(stops[0], stops[-1], len(stops))
+            yield from reversed(visits) if backwards else visits
 
     def _signal(self) -> Array:
         """(pol, sweep, position), with zeros where nothing was measured."""
@@ -205,7 +214,7 @@ def _what_shapes_data(settings: RigFile) -> dict[str, Any]:
     values = settings.model_dump(mode="json")
     return {
         "sweep": [values["sweep"][name] for name in ("center", "bandwidth", "points")],
-        "modules section": [[m["pol"], m["tuning"], m["offset"], m["q"] is None] for m in values["modules"]],
+        "modules section": [[m["pol"], m["tuning"], m["offset"], m["gain"], m["q"] is None] for m in values["modules"]],
         "reference voltage": [values["converter"][name] for name in ("dac_reference", "adc_reference")],
         "rail": [values["rail"][name] for name in ("steps_per_mm", "backlash", "reverse")],
         "being emulated or real": settings.emulator is not None,

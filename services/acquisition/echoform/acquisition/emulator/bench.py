@@ -46,7 +46,7 @@ class EmulatedBench(Hands):
 
     def arrange(self, scene: str, empty: bool = False) -> None:
         if self._world.replay:
-            self._show(ReplayedScene(self._settings, self._world, scene))
+            self._show(ReplayedScene(self._settings, self._world, scene, empty))
         else:
             self._show(PointScene(() if empty else self._world.reflectors, self._range_offset))
 
@@ -98,7 +98,7 @@ class EmulatedBench(Hands):
         if view != self._view:
             self._view: tuple[str, float] | None = view
             self._echo: Echo = self._scene.echo(module.pol, self._position)
-        echo = self._echo(module.frequency(0.0 if self.untuned else tuning))
+        echo = settings.gain * self._echo(module.frequency(0.0 if self.untuned else tuning))
         return min(_SUPPLY, max(0.0, settings.offset + (echo.real if channel == settings.i else echo.imag)))
 
     @property

@@ -51,14 +51,19 @@ def open_scans(world: Emulator) -> Dataset:
 class ReplayedScene:
     """One stored scan, interpolated linearly between its positions and its frequencies."""
 
-    def __init__(self, settings: RigFile, world: Emulator, scene: str = "") -> None:
+    def __init__(self, settings: RigFile, world: Emulator, scene: str, empty: bool) -> None:
         dataset = open_scans(world)
         ids = dataset.columns["id"]
-        sample = world.sample or (scene if scene in ids else ids[0])
+        alike = ids[dataset.columns.get("background", np.zeros(len(ids), bool)) == empty]
+        if not len(alike):
+            raise InputError(f"the replayed scans have no scan of {'the empty scene' if empty else 'any object'}")
+        sample = scene if scene in alike else alike[0]
+        if world.sample and not empty:
+            sample = world.sample
         scan = dataset.read(rows_of(np.array([sample]), ids, "replayed scans"))
         self._frequency: list[float] = scan["frequency"].tolist()
         self._position = scan["position"] - scan["position"][0]
-        self._signal = dict(zip(scan["pol"].tolist(), scan["signal"][0] * world.gain, strict=True))
+        self._signal = dict(zip(scan["pol"].tolist(), scan["signal"][0], strict=True))
         swept = settings.sweep.frequencies()
         if swept[0] < self._frequency[0] - 1 or swept[-1] > self._frequency[-1] + 1:
             raise InputError(f"the sweep covers {span(swept)}, but the replayed scans only {span(scan['frequency'])}")

@@ -10,6 +10,7 @@ from .board import Board
 from .steppers import stepper_for
 
 _SWITCH_TRAVEL = 0.005  # m that a home switch may stay pressed, beyond the backlash, as the carriage leaves it
+_REVERSAL = 0.02  # s of rest before the motor turns back, which would otherwise be twice as abrupt as a start
 
 
 class Carriage:
@@ -26,7 +27,7 @@ class Carriage:
         self._interval = 1 / (rail.speed_mm_per_s * rail.steps_per_mm)
         self._backlash = self._steps_in(rail.backlash)
         self._count = 0
-        self._holding = False
+        self._holding = self._forwards = False
         self.located = False
         """Whether the count of steps tells where the carriage is."""
         self.at_rest = self._stepper.at_rest
@@ -53,6 +54,11 @@ class Carriage:
             self._run_to(target - self._backlash)
         self._run_to(target)
         self._board.wait(self._rail.settle)
+
+    def quicker_backwards(self, first: float, last: float, stops: int) -> bool:
+        """Whether these stops are best made on the way home, though each must then be overshot by the backlash."""
+        here = (self._count - self._backlash) / self._steps_per_metre
+        return stops * self._rail.backlash < min(here, last) - first
 
     def assume_home(self) -> None:
         """The operator has put the carriage at the start mark."""
@@ -97,6 +103,9 @@ class Carriage:
         if not self._holding:
             self._holding = True
             self._stepper.hold()
+        elif forwards != self._forwards:
+            self._board.wait(_REVERSAL)
+        self._forwards = forwards
         self._stepper.step(forwards != self._rail.reverse)
         self._count += 1 if forwards else -1
         self._board.wait(self._interval)

@@ -82,7 +82,7 @@ class Radar:
                 codes = self._live_sweep(module, channel)
                 clipped += int(self._clipped(module, codes).sum())
                 total[row] += codes * self.adc.volts_per_code
-        mean = total / averages - module.offset
+        mean = (total / averages - module.offset) / module.gain
         signal = mean[0].astype(np.float32) if module.q is None else (mean[0] + 1j * mean[1]).astype(np.complex64)
         return Reading(signal, clipped, self.adc.retakes - retakes)
 
