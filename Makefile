@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo test lint
+.PHONY: setup demo test test-long lint
 
 setup: .venv/installed
 
@@ -21,3 +21,6 @@ lint: setup
 
 test: lint
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+test-long: setup
+	$(BIN)/pytest -m long
