@@ -92,7 +92,7 @@ def test_polar_plot_is_seen_from_above_with_the_bow_up(tmp_path):
 def test_a_long_sweep_keeps_its_peak_in_a_small_plot(tmp_path):
     row = np.outer(np.linspace(-5, 5, 200), [0, 1, 0])
     echoes = store(tmp_path / "e", 90, np.arange(-7000, 7001) / 100, row, [3e9])
-    line = charts_of(echoes, "Radar cross-section")[1].series[-1]
+    line = charts_of(echoes, "Radar cross-section")[1].series[0]
     assert len(line.x) < 2010
     assert (line.x[np.argmax(line.y)], max(line.y)) == (0, pytest.approx(20 * np.log10(200), abs=0.01))
 
@@ -140,7 +140,7 @@ def test_bistatic_isar_looks_along_the_bisector(tmp_path):
 
 def test_a_coarse_sweep_says_which_step_gives_an_image(tmp_path):
     (block,) = blocks_of(store(tmp_path / "coarse", 60, np.arange(0, 180, 2)), "ISAR")
-    step = float(re.search(r"steps in φ must be at most ([\d.]+)°", block.text)[1])
+    step = float(re.search(r"too wide.* Steps of ([\d.]+)° would do", block.text)[1])
     assert step == pytest.approx(np.degrees(299_792_458 / 10.5e9 / 2 / np.hypot(4, 2) / np.sin(np.pi / 3)), rel=0.05)
     assert charts_of(store(tmp_path / "fine", 60, 63 + step * np.arange(-20, 20)), "ISAR")
 
@@ -166,7 +166,7 @@ def test_sweeps_follow_the_angle_that_moves(tmp_path, angles, sweeps):
 
 def test_one_aspect_is_plotted_against_frequency(tmp_path):
     (chart,) = charts_of(store(tmp_path / "e", 90, 0, POINTS[:1]), "Radar cross-section")
-    np.testing.assert_allclose([chart.series[-1].x, chart.series[-1].y], [BAND / 1e9, np.zeros(65)], atol=1e-4)
+    np.testing.assert_allclose([chart.series[0].x, chart.series[0].y], [BAND / 1e9, np.zeros(65)], atol=1e-4)
 
 
 def test_no_echo_at_all_is_said_plainly(tmp_path):

@@ -73,13 +73,16 @@ class Chart:
     x: Axis
     y: Axis
     series: Sequence[Series] = ()
+    """The first is drawn on top."""
     picture: str = ""
     """A data URL that fills the plot, behind the series."""
     scale: Axis | None = None
     """What the picture's colours mean, from one end of `palette` to the other."""
     palette: Palette = ()
+    blocky: bool = False
+    """Whether the picture's pixels stay apart, because nothing is known of what lies between them."""
     note: str = ""
-    size: tuple[int, int] = (340, 240)
+    size: tuple[int, int] = (356, 240)
 
     @property
     def box(self) -> tuple[int, int, int, int]:
@@ -99,12 +102,15 @@ class Chart:
         assert self.scale
         return float(replace(self, y=self.scale).up(value))
 
-    def to_scale(self, most: int) -> "Chart":
-        """Resized so that a unit is as long on both axes, and the longer one `most` pixels."""
-        extents = np.array([self.x.high - self.x.low, self.y.high - self.y.low])
+    def resized(self, width: int, height: int) -> "Chart":
+        """With a plot of so many pixels."""
         left, top, right, bottom = self.box
-        width, height = np.round(extents / extents.max() * most - (right - left, bottom - top) + self.size).tolist()
-        return replace(self, size=(int(width), int(height)))
+        return replace(self, size=(self.size[0] + width - (right - left), self.size[1] + height - (bottom - top)))
+
+    def to_scale(self, most: int) -> "Chart":
+        """With a unit as long on both axes, and the longer one `most` pixels. Only a sliver is widened."""
+        extents = np.array([self.x.high - self.x.low, self.y.high - self.y.low])
+        return self.resized(*(max(most // 3, round(most * share)) for share in (extents / extents.max()).tolist()))
 
     def path(self, series: Series, joined: bool) -> str:
         """SVG path data: a line through the points, or a dot at each."""

@@ -15,7 +15,7 @@ from .tables import Cell, Record, Table, percent
 from .tsne import tsne
 from .variants import Comparison, Variant
 
-_MOST_ANGLES, _MOST_CURVES, _TSNE_POINTS, _MOST_UNFOLDED = 60, 10, 360, 3
+_MOST_ANGLES, _MOST_CURVES, _TSNE_POINTS, _MOST_UNFOLDED = 60, 10, 360, 4
 _PERCENT = Axis("test accuracy (%)", -3, 103, [(value, str(value)) for value in range(0, 101, 25)])
 
 
@@ -41,7 +41,7 @@ def diagnostics_section(comparisons: Sequence[Comparison], most_tsne: int) -> Se
                         points = Series("", places, 100 * accuracy, style="dots")
                         axis = Axis.over(label, places, margin=0.05)
                         charts.append(Chart(f"Accuracy by {label[:-4]}", axis, _PERCENT, [points]))
-            score = f"{percent(variant.tally.accuracy)} %, {comparison.setting.protocol.name} protocol"
+            score = f"{percent(variant.tally.accuracy)} %, {comparison.setting.protocol}"
             title = f"{variant.name} · {comparison.name} · {score}"
             blocks.append(Block(title, table=_confusion(variant), charts=charts, unfolded=variant in unfolded))
     text = (
@@ -93,12 +93,13 @@ def _losses(variant: Variant) -> list[Chart]:
 
 
 def _reliability(variant: Variant) -> Chart:
-    series = [Series("", [0, 100], [0, 100], "#888", "dashed")]
-    for index, name in ((1, "unscaled"), (0, "temperature scaled")):
+    series = []
+    for index, name in enumerate(("temperature scaled", "unscaled") if variant.is_scaled else ("",)):
         bins = Reliability.of(variant, calibrated=not index)
         used = bins.answers > 0
         confidence, accuracy = (100 * total[used] / bins.answers[used] for total in (bins.confidence, bins.right))
         series.append(Series(name, confidence, accuracy, color(index), "marked"))
+    series.append(Series("", [0, 100], [0, 100], "#888", "dashed"))
     return Chart("Reliability", Axis("confidence (%)", -3, 103, _PERCENT.ticks), _PERCENT, series)
 
 

@@ -18,6 +18,9 @@ class Protocol:
     name: str
     meaning: str
 
+    def __str__(self) -> str:
+        return f"{self.name} protocol" if self.name.startswith(("strict", "paper")) else self.name
+
 
 @dataclass(frozen=True)
 class Setting:

@@ -1,5 +1,6 @@
 """The tables that compare models. Every row with an accuracy names its protocol."""
 
+import json
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from .blocks import Block, Card, Section
 from .calibration import BINS, Reliability
 from .charts import Axis, Chart, Series, color
-from .tables import Cell, Record, Table, Value, between, number, percent
+from .tables import Cell, Record, Table, Value, between, counted, number, percent
 from .variants import Comparison, Variant, grouped
 
 _LABELS = ("Model", "Data", "Protocol")
@@ -47,7 +48,7 @@ def _best(comparisons: Sequence[Comparison]) -> Block:
     cards = []
     for comparison in comparisons:
         if best := comparison.best:
-            lines = [f"{comparison.name} · {comparison.setting.protocol.name} protocol"]
+            lines = [f"{comparison.name} · {comparison.setting.protocol}"]
             if interval := best.tally.interval():
                 lines.append(f"95 % interval: {between(interval)}")
             if len(comparison.variants) > 1 and len(best.runs) > 1 and (fair := comparison.chosen_in_each_split()):
@@ -91,7 +92,7 @@ def _against_snr(comparisons: Sequence[Comparison], names: Sequence[str]) -> Cha
     first, ticks = comparisons[0], [(place, one.setting.noise) for place, one in enumerate(comparisons)]
     heights = [np.concatenate([one.y, *filter(None, one.bars)]) for one in series]
     return Chart(
-        " · ".join(filter(None, ("Accuracy by SNR", first.data, f"{first.setting.protocol.name} protocol"))),
+        " · ".join(filter(None, ("Accuracy by SNR", first.data, str(first.setting.protocol)))),
         Axis("SNR", -0.3, len(comparisons) - 0.7, ticks),
         Axis.over("test accuracy (%)", *heights, margin=0.05),
         series,
@@ -102,20 +103,23 @@ def _against_snr(comparisons: Sequence[Comparison], names: Sequence[str]) -> Cha
 
 def _in_full(comparisons: Sequence[Comparison]) -> Block:
     rows, records, runs = [], [], []
+    repeated = any(len(variant.repeats) > 1 for _, variant, _ in _each(comparisons))
     for comparison, variant, labels in _each(comparisons):
         tally, best = variant.tally, comparison.best
+        reference = best or comparison.variants[0]
         interval, least, most = tally.interval(), min(variant.accuracies), max(variant.accuracies)
-        difference, spread = (tally.minus(best.tally) if best and best is not variant else None) or (None, None)
-        rows.append(
-            [
-                *labels,
-                *map(number, (len(variant.repeats), len(tally.units), tally.samples)),
-                *map(percent, (variant.validation, least)),
-                Cell(percent(tally.accuracy), between(interval), strong=True),
-                percent(most),
-                Cell(percent(difference, signed=True), between(spread, signed=True)),
-            ]
-        )
+        difference, spread = (tally.minus(reference.tally) if reference is not variant else None) or (None, None)
+        cells: dict[str, Cell | str] = {
+            "Repeats": number(len(variant.repeats)),
+            "Tested on": _tested_on(variant),
+            "Validation": percent(variant.validation),
+            "Test min": percent(least),
+            "Test mean" if repeated else "Test": Cell(percent(tally.accuracy), between(interval), strong=True),
+            "Test max": percent(most),
+            "Difference": Cell(percent(difference, signed=True), between(spread, signed=True)),
+        }
+        shown = {name: x for name, x in cells.items() if repeated or name not in ("Repeats", "Test min", "Test max")}
+        rows.append([*labels, *shown.values()])
         records.append(
             identity(comparison, variant)
             | {"repeats": len(variant.repeats), "units": len(tally.units), "samples": tally.samples}
@@ -125,16 +129,28 @@ def _in_full(comparisons: Sequence[Comparison]) -> Block:
             | dict(zip(("difference_low", "difference_high"), spread or (None, None), strict=True))
         )
         runs += _run_records(comparison, variant)
-    header = [*_LABELS, "Repeats", "Units", "Samples", "Validation", "Test min", "Test mean", "Test max"]
     text = (
-        "Accuracy in per cent. Intervals (95 %) resample the tested units, which are what the split kept whole: "
-        "sectors, scenes or single samples. The last column is the paired difference from the variant that did best "
-        "on validation data."
+        "Accuracy in per cent. The 95 % intervals resample what the split kept whole: sectors, scenes or single "
+        "samples. The last column is the paired difference from the "
     )
+    text += "variant that did best on validation data." if any(one.best for one in comparisons) else "first model."
     if any(record["units"] == 1 for record in records):
         text += " One tested unit gives no interval: sweep the split's repeat to test more."
-    table = Table([*header, "Difference"], rows, len(_LABELS))
-    return Block("Over repeats", text, table=table, files={"accuracy.csv": records, "runs.csv": runs})
+    table = Table([*_LABELS, *shown], rows, len(_LABELS))
+    title = "Over repeats" if repeated else "All models"
+    return Block(title, text, table=table, files={"accuracy.csv": records, "runs.csv": runs})
+
+
+def _tested_on(variant: Variant) -> Cell:
+    tally, split = variant.tally, variant.runs[0].split
+    by = split.attributes["by"] if split else "unit"
+    if len(tally.units) == tally.samples:
+        units = ""
+    elif by == "sector" and len(tally.units) == 1:
+        units = f"|φ| {tally.units[0].replace('..', '° to ')}°"
+    else:
+        units = counted(len(tally.units), by)
+    return Cell(counted(tally.samples, "sample"), units)
 
 
 def _run_records(comparison: Comparison, variant: Variant) -> list[Record]:
@@ -143,6 +159,7 @@ def _run_records(comparison: Comparison, variant: Variant) -> list[Record]:
         | {"stage": run.given.stage, "repeat": repeat, "fold": run.split.attributes["fold"] if run.split else None}
         | {"validation": run.validation, "test": float(run.right.mean()), "samples": len(run.test)}
         | {"temperature": run.test.attributes["temperature"], **run.model.get("summary", {})}
+        | {"parameters": json.dumps(run.model.get("parameters", {}), ensure_ascii=False)}
         for repeat, folds in enumerate(variant.repeats, 1)
         for run in folds
     ]
@@ -183,7 +200,9 @@ def _by_confidence(comparisons: Sequence[Comparison]) -> Block:
     for comparison, variant, labels in _each(comparisons):
         scaled, raw = Reliability.of(variant), Reliability.of(variant, calibrated=False)
         cells = [Cell(percent(scaled.accuracy(k)), f"of {scaled.answers[k]:,}") for k in range(len(BINS))]
-        rows.append([*labels, *cells, Cell(percent(scaled.error), f"{percent(raw.error)} unscaled")])
+        rows.append(
+            [*labels, *cells, Cell(percent(scaled.error), f"{percent(raw.error)} unscaled" * variant.is_scaled)]
+        )
         records += [
             identity(comparison, variant)
             | {"temperature_scaled": bins is scaled, "confidence_from": int(name.partition("-")[0])}
@@ -192,11 +211,17 @@ def _by_confidence(comparisons: Sequence[Comparison]) -> Block:
             for bins in (scaled, raw)
             for k, name in enumerate(BINS)
         ]
-    header = [*_LABELS, *(f"{name} %".replace("-", "\N{EN DASH}") for name in BINS), "Calibration error"]
+    header = [
+        *_LABELS,
+        *(f"{name}\N{NO-BREAK SPACE}%".replace("-", "\N{EN DASH}") for name in BINS),
+        "Calibration error",
+    ]
     text = (
-        "Test accuracy in per cent among the answers given with each confidence, after temperature scaling on "
-        "validation data. The calibration error is the mean gap between the two."
+        "Test accuracy in per cent among the answers given with each confidence. The calibration error is the mean "
+        "gap between the two."
     )
+    if any(variant.is_scaled for _, variant, _ in _each(comparisons)):
+        text += " Confidences are scaled by a temperature that was fitted on validation data."
     return Block(text=text, table=Table(header, rows, len(_LABELS)), files={"confidence.csv": records})
 
 

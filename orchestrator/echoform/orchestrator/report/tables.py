@@ -43,6 +43,10 @@ def number(value: float | None, style: str = ",.0f") -> str:
     return "\N{EN DASH}" if value is None else f"{value:z{style}}".replace("-", "\N{MINUS SIGN}")
 
 
+def counted(count: int, noun: str, plural: str = "s") -> str:
+    return f"{count:,} {noun}{plural * (count != 1)}"
+
+
 def as_csv(table: Rows) -> bytes:
     """UTF-8 with the mark by which spreadsheets recognise it. Text never starts a formula."""
     if isinstance(table, Mapping):

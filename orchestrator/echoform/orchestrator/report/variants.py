@@ -1,6 +1,7 @@
 """Runs pooled over repeats into variants, and variants that were tested alike gathered into comparisons."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -85,6 +86,10 @@ class Variant:
     def validation(self) -> float | None:
         return mean_of(run.validation for run in self.runs)
 
+    @property
+    def is_scaled(self) -> bool:
+        return any(run.test.attributes["temperature"] != 1 for run in self.runs)
+
     def summary(self, name: str) -> float | None:
         """The mean over runs of a figure that the model recorded, such as `parameter_count`."""
         return mean_of(run.model.get("summary", {}).get(name) for run in self.runs)
@@ -101,7 +106,7 @@ class Comparison:
 
     @property
     def name(self) -> str:
-        return ", ".join(filter(None, (self.setting.noise, self.data))) or self.setting.origin
+        return ", ".join(filter(None, (self.setting.noise.replace("dB", "dB SNR"), self.data))) or self.setting.origin
 
     @cached_property
     def ranking(self) -> list[Variant]:
@@ -155,6 +160,7 @@ def compare(runs: Sequence[Run]) -> list[Comparison]:
         return run.given.stage, json.dumps([sweep, run.plugin, parameters]), run.trained_on, run.setting
 
     variants = [Variant(_model_name(pool[0], swept(pool[0], True)), pool) for pool in grouped(runs, identity).values()]
+    _shorten(variants)
     several_channels = len({run.setting.channels for run in runs}) > 1
     several_origins = len({run.setting.origin for run in runs}) > 1
 
@@ -172,6 +178,14 @@ def compare(runs: Sequence[Run]) -> list[Comparison]:
     _tell_apart(comparisons)
     series = list(grouped(comparisons, lambda one: (one.data, one.setting.protocol)).values())
     return [one for alike in series for one in sorted(alike, key=_snr_of)]
+
+
+def _shorten(variants: Sequence[Variant]) -> None:
+    """`./mine.py:Net` becomes `Net`, unless that would confuse two models."""
+    short = {variant.name: re.sub(r"^[^,]*\.py:", "", variant.name) for variant in variants}
+    if len(set(short.values())) == len(short):
+        for variant in variants:
+            variant.name = short[variant.name]
 
 
 def _snr_of(comparison: Comparison) -> float:

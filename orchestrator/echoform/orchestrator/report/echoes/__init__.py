@@ -1,15 +1,15 @@
 """What echoes show before any model: the targets, their RCS, range against aspect, and ISAR images."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from echoform.contracts import Dataset
+from echoform.contracts import Array, Dataset
 
 from ..blocks import Block, Card, Section
 from ..lineage import Lineage, differences
 from ..pictures import png
-from ..tables import Cell, Table
+from ..tables import Cell, Table, counted
 from ..variants import grouped
 from .cross_section import CrossSection
 from .imaging import Imaging
@@ -33,7 +33,7 @@ def echo_sections(datasets: Sequence[Dataset], lineage: Lineage, examples: int) 
 def _targets(sets: Sequence[EchoSet], lineage: Lineage) -> list[Block]:
     blocks: list[Block] = []
     for echoes in sets[:_MOST_SETS]:
-        title = filter(None, (f"{len(echoes.dataset):,} echoes", lineage.origin(echoes.dataset), echoes.name))
+        title = filter(None, (counted(len(echoes.dataset), "echo", "es"), lineage.origin(echoes.dataset), echoes.name))
         cards = [card for card in _cards(echoes) if not any(card in block.cards for block in blocks)]
         blocks.append(Block(" · ".join(title), _facts(echoes), cards))
     return blocks
@@ -51,7 +51,7 @@ def _patterns(sets: Sequence[EchoSet], drawn: Sequence[Sweep]) -> list[Block]:
             [Cell(sweep.target, sweep.echoes.name), sweep.aspects, frequency, *(cells.get(pol, "") for pol in pols)]
             for frequency, cells in cross_section.summary(sweep).items()
         ]
-        note = f"Lobes are as narrow as {step}, so peaks may fall between the aspects." if step else ""
+        note = f"Lobes are as narrow as {degrees(step)}, so peaks may fall between the aspects." if step else ""
         if charts := [*cross_section.charts(sweep, note), *range_map(sweep)]:
             blocks.append(Block(sweep.title, charts=charts, unfolded=not blocks))
     total = sum(len(echoes.sweeps) for echoes in sets)
@@ -68,26 +68,26 @@ def _examples(echoes: EchoSet, count: int) -> list[Sweep]:
 
 
 def _images(sweeps: Sequence[Sweep]) -> list[Block]:
-    imagings = {sweep: Imaging(sweep) for sweep in sweeps}
-    pictures = {sweep: charts for sweep, imaging in imagings.items() if (charts := imaging.charts())}
+    pictures = {sweep: charts for sweep in sweeps if (charts := Imaging(sweep).charts())}
     alike = grouped(pictures, lambda sweep: " · ".join(filter(None, (sweep.target, sweep.echoes.name))))
     blocks = [
         Block(title, charts=[chart for sweep in some for chart in pictures[sweep]], unfolded=n < 2)
         for n, (title, some) in enumerate(alike.items())
     ]
-    if blocks:
-        text = (
-            "The radar is below each image and moves to the right. The dashed box bounds the target, and multiple "
-            "bounces may appear behind it. Each pixel shows its strongest polarization."
-        )
-        blocks.insert(0, Block(text=text))
+    text = (
+        "The radar is below each image and moves to the right. The dashed box bounds the target, and multiple "
+        "bounces may appear behind it. Each pixel shows its strongest polarization."
+    )
     shown = {sweep.target for sweep in pictures}
-    reasons = {sweep.target: imaging.obstacle() for sweep, imaging in imagings.items() if sweep.target not in shown}
-    missing = [
-        f"No image of {', '.join(targets)}: {reason}." for reason, targets in grouped(reasons, reasons.get).items()
-    ]
-    advice = "The command “orchestrator rcs” chooses a band and steps that give one."
-    return blocks + [Block(text=" ".join([*missing, advice]))] * bool(missing)
+    missing = grouped((sweep for sweep in sweeps if sweep.target not in shown), lambda one: Imaging(one).obstacle())
+    return [Block(text=text)] * bool(blocks) + blocks + [_why_not(*reason) for reason in missing.items()]
+
+
+def _why_not(obstacle: str, sweeps: Sequence[Sweep]) -> Block:
+    text = f"No image of {', '.join(dict.fromkeys(sweep.target for sweep in sweeps))}: {obstacle}."
+    if steps := [step for sweep in sweeps if (step := Imaging(sweep).finest_step())]:
+        text += f" Steps of {degrees(min(steps))} would do."
+    return Block(text=f"{text} The command “orchestrator rcs” chooses a band and steps that give one.")
 
 
 def _cards(echoes: EchoSet) -> list[Card]:
@@ -100,15 +100,13 @@ def _cards(echoes: EchoSet) -> list[Card]:
     return cards
 
 
+def _listed(name: str, values: Array, spell: Callable[[float], str]) -> str:
+    return f"{name} {spell(values[0])}" + f" to {spell(values[-1])} ({len(values):,} values)" * (len(values) > 1)
+
+
 def _facts(echoes: EchoSet) -> str:
-    listed = {"frequencies": (echoes.frequency, gigahertz)}
-    listed |= {f"values of {SYMBOLS[name]}": (np.unique(values), degrees) for name, values in echoes.angles.items()}
-    facts = [
-        f"{len(values):,} {name} from {spell(values[0])} to {spell(values[-1])}"
-        if len(values) > 1
-        else f"{name.removeprefix('values of ').replace('frequencies', 'frequency')} {spell(values[0])}"
-        for name, (values, spell) in listed.items()
-    ]
+    facts = [_listed("Frequency", echoes.frequency, gigahertz)]
+    facts += [_listed(SYMBOLS[name], np.unique(values), degrees) for name, values in echoes.angles.items()]
     if "unfinished_power" in echoes.facts:
         facts.append(f"a mean {echoes.facts['unfinished_power'].mean():.2%} of the power still bouncing at the cut-off")
     return "; ".join(facts) + "."

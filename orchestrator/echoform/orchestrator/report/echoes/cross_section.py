@@ -6,13 +6,12 @@ from echoform.contracts import Array
 
 from ..charts import Axis, Chart, Polar, Series, channel_color
 from ..tables import Cell, number
-from .sweeps import ANGLE_LABELS, FLOOR_DBSM, EchoSet, Sweep, dbsm, gigahertz
+from .sweeps import ANGLE_LABELS, FLOOR_DBSM, EchoSet, Sweep, dbsm, degrees, gigahertz
 
 _MOST_SPOTS, _MOST_DRAWN_SPOTS = 16, 4  # frequencies; more than the first are a band
 _DEEPEST_DB = 100
 _MOST_POINTS = 2000
 _LEAST_POLAR_SWEEP = 30  # degrees
-_DIAL = Axis("", 0, 360, [(angle, f"{angle}°") for angle in range(0, 360, 30)])
 
 
 class CrossSection:
@@ -67,13 +66,15 @@ class CrossSection:
             return self._against_frequency(sweep)
         charts: list[Chart] = []
         x = Axis.over(ANGLE_LABELS[sweep.moving], sweep.angle, ticks=9)
+        first = -150 if x.low < 0 else 0
+        dial = Axis("", 0, 360, [(angle, degrees(angle)) for angle in range(first, first + 360, 30)])
         for spot in self._drawn_spots():
             series, y, unseen = self._lines(sweep.angle, self._level[sweep.rows, :, spot].T)
-            title, notes = f"RCS at {gigahertz(self._frequency[spot])}", f"{unseen} {note}"
+            title, notes = f"RCS at {gigahertz(self._frequency[spot])}", f"{unseen} {note}".strip()
             if is_wide := x.high - x.low >= _LEAST_POLAR_SWEEP:
                 top = "From above, +x (the bow) up." if sweep.moving.endswith("phi") else "The zenith is up."
                 charts.append(
-                    Polar(title, _DIAL, Axis("dBsm", y.low, y.high, y.ticks), series, note=top, size=(420, 420))
+                    Polar(title, dial, Axis("dBsm", y.low, y.high, y.ticks), series, note=top, size=(420, 420))
                 )
             charts.append(Chart(title, x, y, series, note=notes, size=(676, 420 if is_wide else 280)))
         return charts
@@ -106,7 +107,7 @@ class CrossSection:
                 channel_color(pols[0], index),
                 "thin" if len(x) > 30 else "marked",
             )
-            for index, pols in sorted(lines.items(), key=lambda line: np.median(level[line[0]]))
+            for index, pols in sorted(lines.items(), key=lambda line: line[1][0][0] != line[1][0][1])
         ]
         unseen = " and ".join(np.array(self._echoes.pols)[~seen])
         return series, Axis.over("RCS (dBsm)", [low, high]), f"{unseen}: below the scale." if unseen else ""

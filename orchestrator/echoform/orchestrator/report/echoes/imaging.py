@@ -12,7 +12,7 @@ from echoform.signal.ranging import range_window
 
 from ..charts import Axis, Chart, Series, heatmap
 from .range_map import has_range
-from .sweeps import SYMBOLS, Sweep, dbsm, degrees, gigahertz, spread
+from .sweeps import SYMBOLS, Sweep, dbsm, gigahertz, spread
 
 _FEWEST_ASPECTS = 8
 MOST_CELLS = 256  # along the target; a wider band is trimmed
@@ -41,14 +41,14 @@ class Imaging:
         if size is not None:
             self._excess = np.abs(strides) @ size * length[1:] / widest_step(echoes.frequency[-1], 1.0)
 
-    def finest_step(self) -> str:
-        """The step in the moving angle that every part of a coarser sweep would need; empty if it is fine enough."""
+    def finest_step(self) -> float | None:
+        """The step in degrees that a coarse sweep would need throughout; None if it is mostly fine enough."""
         coarse = self._usable & (self._excess > 1) & np.isfinite(self._excess)
         if not coarse.any() or np.median(self._excess) <= 1:
-            return ""
+            return None
         step = (np.diff(self._sweep.angle)[coarse] / self._excess[coarse]).min()
         decade = 10 ** math.floor(math.log10(step) - 1)
-        return degrees(math.floor(step / decade) * decade)
+        return float(math.floor(step / decade) * decade)
 
     def obstacle(self) -> str:
         """Why there is no image; empty if there is one."""
@@ -61,8 +61,8 @@ class Imaging:
             return "the target rolls or pitches from one aspect to the next"
         if self._runs():
             return ""
-        if step := self.finest_step():
-            return f"steps in {SYMBOLS[sweep.moving]} must be at most {step} at this size and frequency"
+        if self.finest_step():
+            return f"the steps in {SYMBOLS[sweep.moving]} are too wide for the target's size at this frequency"
         return f"an image needs {_FEWEST_ASPECTS} or more close aspects over which the line of sight turns"
 
     def charts(self) -> list[Chart]:

@@ -12,7 +12,7 @@ from ..charts import Axis, Chart, heatmap
 from .sweeps import ANGLE_LABELS, EchoSet, Sweep, dbsm, spread
 
 _FEWEST_POINTS, _FEWEST_ASPECTS = 8, 4
-_MOST_ASPECTS, _MOST_ROWS = 1024, 400
+_MOST_ASPECTS, _MOST_ROWS = 1000, 290  # the chart's pixels
 _DEPTH_DB = 60
 _VALUES_AT_ONCE = 2**22
 
@@ -45,8 +45,8 @@ def range_map(sweep: Sweep) -> list[Chart]:
     near, far = span.min() - max(0, room) / 3, span.max() + 2 * max(0, room) / 3
     length = points * int(np.clip(_MOST_ROWS * window / points / (far - near), 2, 8))
     pooled = math.ceil((far - near) * length / window / _MOST_ROWS)
-    cells = np.arange(round(near * length / window), round(far * length / window))
-    cells = cells[: len(cells) - len(cells) % pooled].reshape(-1, pooled)
+    rows = round((far - near) * length / window / pooled)
+    cells = round(near * length / window) + np.arange(rows * pooled).reshape(rows, pooled)
     weight = (taper("blackman", points) / points).astype(np.float32)
     columns, block = [], max(1, _VALUES_AT_ONCE // (length * len(echoes.pols)))
     for start in range(0, len(sweep.rows), block):
@@ -60,4 +60,4 @@ def range_map(sweep: Sweep) -> list[Chart]:
     chart = heatmap("Range against aspect", level, x, y, Axis.over("RCS (dBsm)", [top - _DEPTH_DB, top]))
     notes.append(f"Cells of {window / points:.3g} m; range grows away from the radar.")
     x_axis = Axis.over(chart.x.label, [chart.x.low, chart.x.high], ticks=12)
-    return [replace(chart, x=x_axis, note=" ".join(notes), size=(1120, 340))]
+    return [replace(chart, x=x_axis, blocky=True, note=" ".join(notes), size=(1120, 340))]

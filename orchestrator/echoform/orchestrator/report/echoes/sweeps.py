@@ -105,8 +105,9 @@ class Sweep:
 
     def between_gaps(self) -> list["Sweep"]:
         """Its stretches, if it is a few dense ones far apart; or else itself."""
-        steps = np.diff(self.angle)
-        gaps = np.flatnonzero(steps > _GAP * np.median(steps)) + 1 if len(steps) else []
+        if len(steps := np.diff(self.angle)) < _SHORTEST_STRETCH:
+            return [self]
+        gaps = np.flatnonzero(steps > _GAP * np.median(steps)) + 1
         stretches = [Sweep(self.echoes, self.moving, rows) for rows in np.split(self.rows, gaps)]
         return stretches if all(len(one.rows) >= _SHORTEST_STRETCH for one in stretches) else [self]
 

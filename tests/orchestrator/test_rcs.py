@@ -1,0 +1,91 @@
+"""`orchestrator rcs`, with the real solver."""
+
+import csv
+import sys
+
+import numpy as np
+import pytest
+import trimesh
+
+from echoform.contracts import Dataset
+from echoform.orchestrator.cli import main
+from echoform.orchestrator.report.echoes.imaging import Imaging
+from echoform.orchestrator.report.echoes.sweeps import EchoSet
+from echoform.simulator.targets import shapes
+from tests.orchestrator.report_page import values_of
+
+WAVELENGTH = 299_792_458 / 10e9
+
+
+@pytest.fixture
+def rcs(tmp_path, monkeypatch, capfd):
+    """Runs the command in an empty folder, and returns its exit code and all that it printed."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["orchestrator", "rcs", *arguments, "--address", "none"])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code, "".join(capfd.readouterr())
+
+    return run
+
+
+def save(path, triangles):
+    trimesh.Trimesh(**trimesh.triangles.to_kwargs(triangles)).export(path)
+
+
+def test_a_plate_gives_its_closed_form_in_the_table(rcs, tmp_path):
+    save(tmp_path / "plaque v1.2 é.stl", 1000 * shapes.plate(0.6, 0.3))
+    code, printed = rcs("plaque v1.2 é.stl", "--units", "mm", "--phi", "-1:1:0.5", "--bandwidth", "0")
+    table = tmp_path / "runs/latest/rcs-plaque-v1-2-é/rcs.csv"
+    assert code == 0
+    assert f"Table: {table}" in printed
+    rows = list(csv.DictReader(table.read_text("utf-8-sig").splitlines()))
+    phi = np.radians([float(row["phi"]) for row in rows])
+    echo = 0.6 * 0.3 / WAVELENGTH * np.cos(phi) * np.sinc(2 * 0.6 * np.sin(phi) / WAVELENGTH)
+    assert (len(rows), rows[0]["target"]) == (5, "plaque v1.2 é")
+    np.testing.assert_allclose([float(row["VV_dbsm"]) for row in rows], 10 * np.log10(4 * np.pi * echo**2), atol=0.2)
+
+
+def test_corner_reflectors_land_where_they_stand_with_their_rcs(rcs, tmp_path):
+    apexes, edge = np.array([[0.0, 0, 0], [6, 2, 0], [-3, 5, 0], [2, -4, 0]]) + np.array([40, -25, 3]), 0.3
+    corners = np.concatenate([shapes.trihedral(edge) + apex for apex in apexes])
+    save(tmp_path / "corners.stl", corners)
+    options = ("--units", "m", "--phi", "-20:20:10", "--isar", "0", "--bandwidth", "500 MHz", "--set", "bounces=3")
+    assert rcs("corners.stl", *options)[0] == 0
+    page = (tmp_path / "runs/latest/rcs-corners/report.html").read_text()
+    assert all(text in page for text in ("RCS at 10 GHz", "Range against aspect", "cross-range (m)", "bounces: 3"))
+
+    (sweep,) = EchoSet(Dataset(tmp_path / "runs/latest/rcs-corners-isar")).sweeps
+    x, y, level = values_of(*Imaging(sweep).charts())
+    expected = apexes - (corners.min(axis=(0, 1)) + corners.max(axis=(0, 1))) / 2
+    distance = np.hypot(x - expected[:, 1, None, None], y + expected[:, 0, None, None])
+    peak = 10 * np.log10(4 * np.pi * edge**4 / (3 * WAVELENGTH**2))
+    for near in distance:
+        assert level[near < 0.12].max() == pytest.approx(peak, abs=1)
+    assert level[distance.min(axis=0) > 1].max() < peak - 30
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("missing.stl", "missing.stl does not exist"),
+        ("fery", "Error: unknown built-in target 'fery'. Did you mean 'ferry'?"),
+        ("ferry --length 3m", "--length is for mesh files"),
+        ("plate.stl", "the file states no units"),
+        ("plate.stl --units m --frequency 10", "a bare frequency is in Hz"),
+        ("plate.stl --units m --frequency 10GHs", "--frequency: unknown unit 'GHs'"),
+        ("plate.stl --units m --phi 0,5", "Repeat the option for several angles"),
+        ("plate.stl --units m --phi 0:10", "--phi: expected a number or START:STOP:STEP"),
+        ("plate.stl --units m --phi 0:360:1e-9", "the limit is"),
+        ("plate.stl --units m --theta 100 --theta 200", "Error: --theta: theta runs from 0"),
+        ("plate.stl --units m --isar 0 --bandwidth 0", "--isar: an image needs a bandwidth"),
+        ("plate.stl --units m --set bounce=3", "Error: --set bounce: unknown name 'bounce'. Did you mean 'bounces'?"),
+    ],
+)
+def test_bad_input_names_its_cause(rcs, tmp_path, arguments, message):
+    save(tmp_path / "plate.stl", shapes.plate(0.6, 0.3))
+    code, printed = rcs(*arguments.split())
+    assert code == 2
+    assert message in printed
