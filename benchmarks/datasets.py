@@ -30,34 +30,37 @@ def write_plain(path, samples):
         array[start : start + len(PIECE)] = PIECE
 
 
-def measure(function, *arguments):
-    """CPU seconds, and the most MiB held at once."""
-    tracemalloc.start()
+def seconds(step):
     start = time.process_time()
-    function(*arguments)
-    seconds, peak = time.process_time() - start, tracemalloc.get_traced_memory()[1]
+    step()
+    return time.process_time() - start
+
+
+def peak_mebibytes(step):
+    tracemalloc.start()
+    step()
+    peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    return seconds, peak / 2**20
+    return peak / 2**20
 
 
-def main(sizes):
-    print("| samples | step | CPU seconds | peak MiB | plain zarr's time over ours |\n|---|---|---|---|---|")
-    with tempfile.TemporaryDirectory() as folder:
-        load(write(Path(folder, "warm"), pieces(1)))
-        for samples in sizes:
-            ours, plain = Path(folder, "ours"), Path(folder, "plain")
-            writing = measure(write, ours, pieces(samples)), measure(write_plain, plain, samples)
-            reading = measure(lambda path: zarr.open_array(path)[...], plain)
-            steps = {
-                "write": writing,
-                "load": (measure(load, ours), reading),
-                "validate": (measure(Dataset(ours).validate), reading),
-            }
-            for name, ((seconds, peak), (plain_seconds, _)) in steps.items():
-                print(f"| {samples:,} | {name} | {seconds:.2f} | {peak:.0f} | {plain_seconds / seconds:.1f} |")
-            shutil.rmtree(ours)
-            shutil.rmtree(plain)
+def compare(samples, ours, plain):
+    def write_ours():
+        shutil.rmtree(ours, ignore_errors=True)
+        write(ours, pieces(samples))
+
+    steps = {
+        "write": (write_ours, lambda: write_plain(plain, samples)),
+        "load": (lambda: load(ours), lambda: zarr.open_array(plain)[...]),
+        "validate": (lambda: Dataset(ours).validate(), lambda: zarr.open_array(plain)[...]),
+    }
+    for name, (step, plain_step) in steps.items():
+        peak, taken, plain_taken = peak_mebibytes(step), seconds(step), seconds(plain_step)
+        print(f"| {samples:,} | {name} | {taken:.2f} | {peak:.0f} | {plain_taken / taken:.1f} |")
 
 
 if __name__ == "__main__":
-    main([int(size) for size in sys.argv[1:]] or [10_000, 100_000])
+    print("| samples | step | CPU seconds | peak MiB | plain zarr's time over ours |\n|---|---|---|---|---|")
+    for size in sys.argv[1:] or [10_000, 100_000]:
+        with tempfile.TemporaryDirectory() as folder:
+            compare(int(size), Path(folder, "ours"), Path(folder, "plain"))

@@ -212,6 +212,14 @@ def test_text_reads_the_same_however_it_was_saved(tmp_path, how):
         )
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_a_ply_comment_may_say_anything(tmp_path, encoding):
+    comment = "comment Fähre, format binary, element face 9999999, end_header\n".encode(encoding)
+    for content in (ply(CORNERS, FACES).encode(), export(tmp_path / "a.ply").read_bytes()):
+        path = save(tmp_path / "a.ply", content.replace(b"element vertex", comment + b"element vertex"))
+        np.testing.assert_array_equal(triangles_in(path, units="m"), WEDGE)
+
+
 def test_obj_with_relative_indices_comments_and_textures(tmp_path):
     text = (
         "mtllib absent.mtl\no b\xe5t\nv 0 0 0 1 0 0\nv 1 0 0\nv 0 1 0 # C:\\ships\\\nf -3/1/1 -2/1/1 -1/1/1\n"
@@ -272,7 +280,7 @@ def test_limits(tmp_path, monkeypatch):
     with pytest.raises(InputError, match="513 MiB; the limit is 512 MiB"):
         triangles_in(tmp_path / "huge.stl", units="m")
     monkeypatch.setattr(stored, "MAX_TRIANGLES", 3)
-    for name in ("a.stl", "a.obj", "a.glb"):
+    for name in ("a.stl", "a.obj", "a.ply", "a.glb"):
         with pytest.raises(InputError, match="4 triangles; the limit is 3"):
             triangles_in(export(tmp_path / name), units="m")
 
@@ -319,8 +327,10 @@ def test_step_is_in_metres_with_its_parts_and_within_the_tolerance():
     assert 1e-5 < sagitta_of_the_pole(mast) < 1e-4
 
 
-def test_a_scaled_step_file_keeps_its_tolerance_in_metres():
-    mast = read_mesh(MAST, length=5, tolerance=2e-3)
+def test_a_scaled_step_file_keeps_its_tolerance_in_metres_however_it_was_saved(tmp_path):
+    text = MAST.read_text().replace("lamp", "Glühbirne").replace("\n", "\r\n")
+    mast = read_mesh(save(tmp_path / "mât.step", text.encode("utf-8-sig")), length=5, tolerance=2e-3)
+    assert "Glühbirne" in mast.parts
     assert 2e-4 < sagitta_of_the_pole(mast) < 2e-3
 
 

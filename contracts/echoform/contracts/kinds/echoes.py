@@ -6,7 +6,7 @@ from .coordinates import POL, names, rising
 
 
 class Echoes(Schema):
-    """The monostatic far field of targets, one sample for each target and aspect."""
+    """The far field of targets, one sample for each target and aspect. It is monostatic unless a receiver is named."""
 
     kind: ClassVar[str] = "echoes"
     version: ClassVar[int] = 1
@@ -36,7 +36,7 @@ class Echoes(Schema):
             dtypes=("float64",),
             units="m",
             optional=True,
-            description="The range of the target's nearest and farthest point at this aspect.",
+            description="The range of the target's nearest and farthest point, its mirror image in a sea included.",
         ),
         "target": names("target", "The targets that `preview` shows.", optional=True),
         "preview": ArraySpec(

@@ -7,7 +7,7 @@ import numpy as np
 
 from .meshes import mesh_files, read_stored, size_text, upright
 from .preview import render, silhouette
-from .solids import Triangles, area_vectors
+from .solids import Triangles, area_vectors, bounds, extent, transformed
 
 _MOST_PARTS = 200
 _SKETCH_COLUMNS, _SKETCH_ROWS = 60, 10
@@ -22,12 +22,12 @@ def describe_mesh(path: Path, picture: Path | None = None) -> dict[str, str]:
     """
     mesh = read_stored(path)
     triangles, turn = mesh.body.triangles, upright(mesh)
-    low, high = triangles.min(axis=(0, 1)), triangles.max(axis=(0, 1))
+    low, high = bounds(triangles)
     in_metres = f" ({size_text(triangles * mesh.metres)} m)" if mesh.metres else ""
     defects = [f"{count:,} {name}" for name, count in count_defects(triangles).items() if count]
     parts = [f"{name} ({len(rows):,})" for name, rows in mesh.body.parts.items()]
     forward, port, up = ("-" * int(axis.sum() < 0) + "xyz"[np.abs(axis).argmax()] for axis in turn)
-    turned = triangles @ turn.T
+    turned = transformed(triangles, turn)
     facts = {
         "triangles": f"{len(triangles):,}",
         "size": f"{size_text(triangles)} along the file's x, y, z{in_metres}",
@@ -71,8 +71,7 @@ def count_defects(triangles: Triangles) -> dict[str, int]:
     """Counted after merging corners that lie within a hundred-millionth of the mesh's size."""
     from trimesh.grouping import unique_rows
 
-    size = np.ptp(triangles, axis=(0, 1)).max()
-    corners = (triangles - triangles.min(axis=(0, 1))) / size
+    corners = (triangles - bounds(triangles)[0]) / extent(triangles).max()
     faces = unique_rows(np.rint(corners.reshape(-1, 3) * 1e8).astype(np.int64))[1].reshape(-1, 3).astype(np.int64)
     start, end = faces.ravel(), np.roll(faces, -1, axis=1).ravel()
     edges = np.minimum(start, end) * faces.size + np.maximum(start, end)

@@ -75,7 +75,7 @@ def _icosahedron() -> Triangles:
     points = [np.roll((0, a, b), turn) for a in (-1, 1) for b in (-golden, golden) for turn in range(3)]
     triples = np.array(list(itertools.combinations(points, 3)))
     faces = triples[np.isclose(np.linalg.norm(triples - np.roll(triples, 1, axis=1), axis=2), 2).all(axis=1)]
-    return np.where(np.linalg.det(faces)[:, None, None] > 0, faces, faces[:, ::-1])
+    return np.asarray(np.where(np.linalg.det(faces)[:, None, None] > 0, faces, faces[:, ::-1]))
 
 
 def _divided_triangle(divisions: int) -> Triangles:

@@ -21,12 +21,27 @@ class Body:
     """The rows of `triangles` under each name: of an object, a group or a material. So parts may overlap."""
 
 
+def bounds(triangles: Triangles) -> NDArray[np.float64]:
+    """(2, 3): the least and the greatest x, y and z. One axis at a time is several times as fast as all at once."""
+    along = triangles.reshape(-1, 3).T
+    return np.array([[axis.min() for axis in along], [axis.max() for axis in along]])
+
+
+def extent(triangles: Triangles) -> NDArray[np.float64]:
+    """(3,): the size along x, y and z."""
+    return np.diff(bounds(triangles), axis=0).ravel()
+
+
 def join(*parts: Triangles) -> Triangles:
     return np.concatenate(parts)
 
 
 def moved(part: Triangles, x: float = 0.0, y: float = 0.0, z: float = 0.0) -> Triangles:
-    return part + np.array([x, y, z])
+    return np.asarray(part + np.array([x, y, z]))
+
+
+def transformed(part: Triangles, matrix: NDArray[np.float64]) -> Triangles:
+    return np.reshape(part.reshape(-1, 3) @ matrix.T, part.shape)
 
 
 def rotation(roll: float = 0.0, pitch: float = 0.0) -> NDArray[np.float64]:

@@ -16,7 +16,7 @@ from echoform.contracts.errors import InputError, suggest
 from echoform.contracts.plugins import install_hint
 from echoform.contracts.units import METRES_PER
 
-from ..solids import Body, Triangles, area_vectors
+from ..solids import Body, Triangles, area_vectors, extent, transformed
 from .collada import read_collada
 from .gltf import buffer_files, read_gltf
 from .plain import read_obj, read_ply, read_stl
@@ -61,10 +61,10 @@ def read_mesh(
 
     def scale_of(mesh: StoredMesh) -> float:
         if length is not None:
-            along, across, _ = np.abs(upright(mesh, up, forward)) @ np.ptp(mesh.body.triangles, axis=(0, 1))
-            if not (extent := along if forward else max(along, across)):
+            along, across, _ = np.abs(upright(mesh, up, forward)) @ extent(mesh.body.triangles)
+            if not (reach := along if forward else max(along, across)):
                 raise InputError(f"it is flat along forward: {forward}, so length cannot scale it. Give units instead.")
-            return float(length / extent)
+            return float(length / reach)
         if scale := METRES_PER[units] if units else mesh.metres:
             return scale
         raise InputError(
@@ -74,8 +74,8 @@ def read_mesh(
 
     stored = read_stored(path, lambda rough: (tolerance or 0) / scale_of(rough))
     with _naming(path):
-        triangles = stored.body.triangles @ upright(stored, up, forward).T * scale_of(stored)
-    along, across, _ = np.ptp(triangles, axis=(0, 1))
+        triangles = transformed(stored.body.triangles, upright(stored, up, forward) * scale_of(stored))
+    along, across, _ = extent(triangles)
     if forward is None and across > 1.5 * along:
         _warn_once(
             f"{path.name} is wider than it is long ({size_text(triangles)} m), so phi = 0 sees its broad side. "
@@ -111,7 +111,7 @@ def check_placement(units: str | None, length: float | None, up: Axis | None, fo
 
 
 def _fit_to_look_at(rough: StoredMesh) -> float:
-    return float(np.ptp(rough.body.triangles, axis=(0, 1)).max() / 2000)
+    return float(extent(rough.body.triangles).max() / 2000)
 
 
 def read_stored(path: Path, tolerance_for: Callable[[StoredMesh], float] = _fit_to_look_at) -> StoredMesh:
@@ -127,9 +127,10 @@ def read_stored(path: Path, tolerance_for: Callable[[StoredMesh], float] = _fit_
             raise InputError("it is a Git LFS pointer, not the mesh: fetch that with 'git lfs pull'")
         stored = read_step(path, tolerance_for) if is_cad(path) else _READERS[path.suffix.lower()](path)
         triangles = stored.body.triangles
-        if broken := np.count_nonzero(~np.isfinite(triangles).all(axis=(1, 2))):
+        if not (finite := np.isfinite(triangles)).all():
+            broken = np.count_nonzero(~finite.all(axis=(1, 2)))
             raise InputError(f"{broken:,} of its {len(triangles):,} triangles have NaN or infinite corners")
-        if not area_vectors(triangles).any():
+        if not (area_vectors(triangles[:64]).any() or area_vectors(triangles).any()):
             raise InputError("it holds no triangle with an area: points and lines do not scatter")
     return stored
 
@@ -141,7 +142,7 @@ def mesh_files(path: Path) -> list[Path]:
 
 
 def size_text(triangles: Triangles) -> str:
-    return " x ".join(f"{extent:.4g}" for extent in np.ptp(triangles, axis=(0, 1)))
+    return " x ".join(f"{size:.4g}" for size in extent(triangles))
 
 
 def upright(stored: StoredMesh, up: str | None = None, forward: str | None = None) -> NDArray[np.float64]:

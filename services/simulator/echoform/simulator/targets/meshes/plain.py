@@ -14,13 +14,15 @@ import numpy as np
 from echoform.contracts import Array, InputError
 
 from .polygons import Faces, by_corner_count, triangulate
-from .stored import StoredMesh
+from .stored import StoredMesh, check_count
 
 
 def read_stl(path: Path) -> StoredMesh:
     from trimesh.exchange import stl
 
     content = path.read_bytes()
+    stated = int.from_bytes(content[80:84], "little")
+    check_count(stated if len(content) == 84 + 50 * stated else content.count(b"endfacet"))
     try:
         loaded = stl.load_stl_binary(io.BytesIO(content))
     except stl.HeaderError:
@@ -35,7 +37,9 @@ def read_stl(path: Path) -> StoredMesh:
 
 
 def read_obj(path: Path) -> StoredMesh:
-    text = re.sub(r"#.*", "", "\n".join(_lines(path.read_bytes()))).replace("\\\n", " ")
+    content = path.read_bytes()
+    check_count(content.count(b"\nf "))
+    text = re.sub(r"#.*", "", "\n".join(_lines(content))).replace("\\\n", " ")
     vertices: list[str] = []
     faces: dict[tuple[str, ...], list[str]] = defaultdict(list)
     names = dict.fromkeys(("o", "g", "usemtl"), "")
@@ -84,6 +88,11 @@ def read_ply(path: Path) -> StoredMesh:
     from trimesh.exchange import ply
 
     content = path.read_bytes()
+    header = re.match(rb"(?s).*?[\r\n]\s*end_header", content[:65536])
+    if header:  # trimesh would take words in comments for keywords
+        content = re.sub(rb"[\r\n]+\s*(comment|obj_info)[^\r\n]*", b"", header[0]) + content[header.end() :]
+    if stated := re.search(rb"element\s+face\s+(\d+)", content[:65536]):
+        check_count(int(stated[1]))
     is_binary = re.search(rb"format\s+binary", content[:200]) is not None
     if not is_binary:
         content = "\n".join(_lines(content)).encode()
@@ -116,5 +125,5 @@ def _lines(content: bytes) -> list[str]:
     """Without blank lines and indentation, whatever the encoding and the line ends."""
     from trimesh.util import decode_text
 
-    lines = re.split(r"[\r\n]+", decode_text(content, "utf-8-sig").lstrip("\ufeff"))
+    lines = decode_text(content, "utf-8-sig").lstrip("\ufeff").replace("\r", "\n").split("\n")
     return list(filter(None, map(str.strip, lines)))

@@ -29,7 +29,7 @@ def triangulate(groups: Iterable[Faces]) -> Body:
     for vertices, faces, names in groups:
         if faces.min() < 0 or faces.max() >= len(vertices):
             raise InputError(f"a face names a vertex that is not among the file's {len(vertices):,}")
-        polygons = np.asarray(vertices, dtype=np.float64)[faces]
+        polygons = np.asarray(vertices, dtype=np.float64).take(faces, axis=0)
         pieces += [polygons] if faces.shape[1] == 3 else _split(polygons)
         rows = np.arange(start, start := start + len(faces) * (faces.shape[1] - 2))
         for name in dict.fromkeys(filter(None, map(str.strip, names))):
@@ -72,4 +72,4 @@ def _clip_ears(polygon: NDArray[np.float64], normal: NDArray[np.float64]) -> Tri
             misses = 0
         else:
             at, misses = at + 1, misses + 1
-    return polygon[np.array(ears)]
+    return np.take(polygon, ears, axis=0)

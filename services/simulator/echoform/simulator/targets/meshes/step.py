@@ -9,11 +9,9 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-import numpy as np
-
 from echoform.contracts import InputError
 
-from ..solids import Body
+from ..solids import Body, extent
 from . import stored
 from .gltf import unpack_glb
 from .stored import StoredMesh
@@ -39,7 +37,7 @@ def read_step(path: Path, tolerance_for: Callable[[StoredMesh], float]) -> Store
     if "END-ISO-10303-21" not in text:
         raise InputError("it is cut short: a STEP file ends in 'END-ISO-10303-21'")
     body = _tessellate(text, _ROUGH)
-    wanted, tolerance = tolerance_for(StoredMesh(body, 1.0)), np.ptp(body.triangles, axis=(0, 1)).max() / 20
+    wanted, tolerance = tolerance_for(StoredMesh(body, 1.0)), extent(body.triangles).max() / 20
     # Facets multiply at most as the tolerance shrinks. Where that could pass the limit, coarser meshes foretell it.
     while len(body.triangles) * tolerance / wanted > stored.MAX_TRIANGLES and tolerance / wanted > _REFINEMENT:
         coarser, tolerance = len(body.triangles), tolerance / _REFINEMENT

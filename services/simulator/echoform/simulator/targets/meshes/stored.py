@@ -21,4 +21,4 @@ class StoredMesh:
 
 def check_count(triangles: int) -> None:
     if triangles > MAX_TRIANGLES:
-        raise InputError(f"it has {triangles:,} triangles; the limit is {MAX_TRIANGLES:,}. Simplify it first.")
+        raise InputError(f"it has at least {triangles:,} triangles; the limit is {MAX_TRIANGLES:,}. Simplify it first.")
