@@ -56,7 +56,7 @@ class Count(Stage):
 
     def run(self, job, task):
         note(f"count {task}")
-        print("counting")
+        os.write(1, b"counting\n")  # as a compiled library would
         if (FOLDER / f"fail-{task}").exists():
             raise RuntimeError(f"task {task} was told to fail")
         if (FOLDER / f"crash-{task}").exists():
@@ -130,6 +130,16 @@ class Roll(Stage):
 
     def run(self, job, task):
         return [features([np.random.default_rng().random()], ["n0"])]
+
+
+class Measure(Stage):
+    """Profiles from outside the store."""
+
+    gives = ("profiles",)
+
+    def run(self, job, task):
+        arrays = {"profile": np.ones((1, 1, 2), np.float32), "pol": np.array(["HH"]), "range": np.arange(2.0)}
+        return [Data("profiles", arrays, {"id": np.array(["m"])})]
 
 
 class Page(Stage):

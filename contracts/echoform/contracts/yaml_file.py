@@ -14,7 +14,7 @@ from ruamel.yaml.reader import ReaderError
 
 from .errors import InputError
 
-MAX_BYTES = 2**20
+MAX_BYTES = 2**18
 MAX_DEPTH = 32
 MAX_VALUES = 100_000
 """Counted with every alias written out."""

@@ -1,13 +1,14 @@
 """The `orchestrator` command. Each command imports what it needs, so that `--help` answers at once."""
 
-import contextlib
 import json
-import signal
 import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from .commands import BAD_INPUT, FAILED
+from .commands.rcs import rcs
 
 app = typer.Typer(
     help="Radar signature research: from meshes and rail-radar scans to scored classifiers.",
@@ -18,7 +19,6 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 StoreOption = Annotated[str | None, typer.Option(metavar="PATH_OR_URL", help="Instead of the pipeline file's store.")]
-DONE, FAILED, BAD_INPUT = 0, 1, 2
 
 
 @app.command()
@@ -37,28 +37,12 @@ def run(
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON, and nothing else.")] = False,
 ) -> None:
     """Check a pipeline, and make whatever is not cached."""
-    from rich.console import Console
+    from .commands.run import run_and_print
 
-    from . import summary
-    from .run import run_pipeline
+    run_and_print(pipeline, store=store, address=address, overrides=overrides or (), dry_run=dry_run, as_json=as_json)
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        with contextlib.redirect_stdout(sys.stderr):  # whatever plugins and workers print
-            result = run_pipeline(pipeline, store=store, address=address, overrides=overrides or (), dry_run=dry_run)
-    except KeyboardInterrupt:
-        print("Stopped. What finished is kept: the same command goes on from there.", file=sys.stderr)
-        raise typer.Exit(FAILED) from None
-    if as_json:
-        print(json.dumps(summary.as_json(result)))
-    else:
-        summary.print_summary(result, Console())
-    places = [] if dry_run else [f"Outputs: {result.store}/latest", *(f"Report: {page}" for page in result.reports)]
-    for place in places:
-        print(place, file=sys.stderr if as_json else sys.stdout)
-    if result.failures:
-        summary.print_failures(result, Console(stderr=True))
-        raise typer.Exit(BAD_INPUT if all(failure.bad_input for *_, failure in result.failures) else FAILED)
+
+app.command()(rcs)
 
 
 @app.command()
@@ -68,18 +52,19 @@ def validate(dataset: Annotated[str, typer.Argument(help="A dataset's folder or 
 
     found = open_dataset(dataset)
     found.validate()
-    print(
-        f"{dataset}: valid {found.kind}, version {found.schema.version}"
-        + (f", {len(found):,} samples" * bool(len(found)))
-    )
+    samples = f", {len(found):,} samples" if len(found) else ""
+    print(f"{dataset}: valid {found.kind}, version {found.schema.version}{samples}")
 
 
 @app.command()
-def inspect(path: Annotated[str, typer.Argument(metavar="DATASET_OR_MESH")]) -> None:
+def inspect(
+    path: Annotated[str, typer.Argument(metavar="DATASET_OR_MESH")],
+    picture: Annotated[Path | None, typer.Option(metavar="FILE.png", help="Also draw a mesh from four sides.")] = None,
+) -> None:
     """Show what a dataset or a mesh file holds."""
     from .commands.describe import describe
 
-    describe(path)
+    describe(path, picture)
 
 
 @app.command()
@@ -89,12 +74,16 @@ def export(
     split: Annotated[
         str | None, typer.Option(help="A split dataset. By default the one that it was made with.")
     ] = None,
+    plugin_files: Annotated[
+        list[Path] | None,
+        typer.Option("--plugin-file", exists=True, dir_okay=False, help="For .onnx: the file that defines the model."),
+    ] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
 ) -> None:
     """Write a dataset to one file, with its axes, labels and split."""
     from .commands.export import export_dataset
 
-    print(export_dataset(dataset, out, split, force))
+    print(export_dataset(dataset, out, split, force, plugin_files or ()))
 
 
 @app.command()

@@ -5,7 +5,6 @@ import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from datetime import timedelta
 
 from rich import progress as bars
 from rich.console import Console
@@ -43,9 +42,8 @@ class _StageProgress:
             return "waiting"
         if self.done - self.free < 1e-9:
             return f"{_duration(elapsed)} so far"
-        left = (self.advanced - self.started) * (self.total - self.done) / (self.done - self.free) - (
-            now - self.advanced
-        )
+        pace = (self.advanced - self.started) / (self.done - self.free)
+        left = pace * (self.total - self.done) - (now - self.advanced)
         return f"{self.done / self.total:.0%}, {_duration(elapsed)} so far, {_duration(max(0.0, left))} left"
 
 
@@ -111,4 +109,7 @@ class Progress:
 
 
 def _duration(seconds: float) -> str:
-    return f"{seconds:.1f} s" if seconds < 10 else str(timedelta(seconds=round(seconds))).removeprefix("0:")
+    if seconds < 60:
+        return f"{seconds:.{seconds < 10:d}f} s"
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes} min {rest} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"

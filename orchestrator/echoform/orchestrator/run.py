@@ -4,13 +4,13 @@ import contextlib
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 from rich.console import Console
 
 from echoform.contracts import InputError
 from echoform.contracts.storage import Location
+from echoform.contracts.yaml_file import Document
 
 from .cache.files import FileHashes
 from .cache.identity import Work, identify
@@ -55,7 +55,7 @@ class RunResult:
 
 
 def run_pipeline(
-    path: Location,
+    source: Location | Document,
     *,
     store: Location | None = None,
     address: str | None = None,
@@ -68,7 +68,7 @@ def run_pipeline(
     A pipeline that cannot start raises `InputError`. A variant that fails later is in the result's `failures`, and
     the others go on. `overrides` are as for `--set`, and progress goes to `console`, by default standard error.
     """
-    pipeline = read_pipeline(Path(path), overrides)
+    pipeline = read_pipeline(source, overrides)
     variants = expand(pipeline)
     hashes = FileHashes()
     work_of = identify((one for stage in variants.values() for one in stage), pipeline.seed, pipeline.base, hashes)

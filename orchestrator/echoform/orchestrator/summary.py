@@ -10,6 +10,7 @@ from rich.text import Text
 
 from .run import RunResult, VariantResult
 
+RESUME = "What finished is kept: the same command goes on from there."
 _MOST_ROWS = 30
 _MOST_METRICS = 4
 
@@ -46,7 +47,7 @@ def print_failures(result: RunResult, console: Console) -> None:
         console.print(
             Text(f"Error: {name}{f' ({one.choices})' if one.choices else ''}: {failure.message}"), soft_wrap=True
         )
-    console.print("What finished is kept: the same command goes on from there.", soft_wrap=True)
+    console.print(RESUME, soft_wrap=True)
 
 
 def _status(one: VariantResult) -> str:
@@ -57,7 +58,7 @@ def _status(one: VariantResult) -> str:
 
 def _headline(metrics: Mapping[str, Any]) -> dict[str, str]:
     """Of a part's scores the first stands for the rest; training's own are left out."""
-    figures = {}
+    figures: dict[str, Any] = {}
     for name, value in metrics.items():
         if isinstance(value, Mapping):
             figures |= {f"{name} {key}": value[key] for key in list(value)[:1] if name != "train"}

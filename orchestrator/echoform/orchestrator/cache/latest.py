@@ -51,7 +51,9 @@ def indexes(store: Store) -> dict[str, Index]:
 
 def update_latest(store: Store, stage: str, finished: Sequence[tuple[Variant, Record]]) -> list[str]:
     """Lead `latest/STAGE` to these outputs. Returns the locations of the report pages among them."""
-    root, links, reports = f"latest/{stage}", {}, {}
+    root = f"latest/{stage}"
+    links: dict[str, str] = {}
+    reports: dict[str, str] = {}
     for variant, record in finished:
         for kind in record.digests:
             levels = [root, _folder_name(variant.choices), kind if len(record.digests) > 1 else ""]

@@ -3,9 +3,8 @@
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from echoform.contracts import InputError
-
 from .identity import Work
+from .objects import reaching
 from .store import Record, Store
 
 
@@ -21,11 +20,8 @@ class Lookup:
         self._sound: dict[Work, Record] = {}
         # A damaged output is expected to come out the same again, which leaves what was made from it valid.
         expected: dict[Work, Record] = {}
-        try:
-            with ThreadPoolExecutor() as pool:
-                found = list(pool.map(self._find, works))
-        except OSError as error:
-            raise InputError(f"cannot read the store {store.location} ({error})") from None
+        with reaching(store.location, "read the store"), ThreadPoolExecutor() as pool:
+            found = list(pool.map(self._find, works))
         for work, (record, whole) in zip(works, found, strict=True):
             if record and whole:
                 self._sound[work] = record

@@ -1,15 +1,33 @@
 """Whole objects in a folder or under a URL."""
 
 import contextlib
+import errno
 import os
 import uuid
 import zlib
+from collections.abc import Iterator
 from pathlib import Path
 
 import fsspec
 
 from echoform.contracts import InputError
+from echoform.contracts.plugins import install_hint
 from echoform.contracts.storage import Location, absolute, is_url
+
+
+@contextlib.contextmanager
+def reaching(location: str, verb: str = "read") -> Iterator[None]:
+    """Around the first use of a location. Each storage library has its own errors for a wrong address or key."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        if not (is_url(location) or isinstance(error, OSError)):
+            raise
+        if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        raise InputError(f"cannot {verb} {location} ({getattr(error, 'strerror', None) or error})") from None
 
 
 class Objects:
@@ -20,10 +38,13 @@ class Objects:
         self.is_folder = not is_url(self.location)
         try:
             # A listing must never be remembered: other processes write here too.
-            found = (fsspec.filesystem("file"), self.location) if self.is_folder else None
-            self._filesystem, self._root = found or fsspec.url_to_fs(self.location, use_listings_cache=False)
+            self._filesystem, root = fsspec.url_to_fs(
+                "/" if self.is_folder else self.location, use_listings_cache=False
+            )
+            self._root: str = self.location if self.is_folder else root
         except (ValueError, ImportError) as error:
-            raise InputError(f"cannot use the store {self.location}: {error}") from None
+            hint = f". {install_hint('s3')}" if self.location.startswith("s3://") else ""
+            raise InputError(f"cannot use the store {self.location}: {error}{hint}") from None
 
     def __reduce__(self) -> tuple[type["Objects"], tuple[str]]:
         return type(self), (self.location,)
@@ -42,13 +63,10 @@ class Objects:
             self._filesystem.pipe_file(f"{self._root}/{key}", content)
             return
         path = Path(self.location, key)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        staged = path.with_name(f".{uuid.uuid4().hex}.partial")
         try:
-            staged.write_bytes(content)
-            staged.replace(path)
-        finally:
-            staged.unlink(missing_ok=True)
+            _replace(path, content)
+        except FileNotFoundError:  # another run has just removed the folder, which was empty
+            _replace(path, content)
 
     def read_sealed(self, key: str) -> memoryview | None:
         """What `write_sealed` wrote; None if it is missing or damaged."""
@@ -61,11 +79,10 @@ class Objects:
     def keys_in(self, prefix: str) -> list[str]:
         """What lies directly below a prefix."""
         try:
-            return [
-                name.removeprefix(f"{self._root}/") for name in self._filesystem.ls(f"{self._root}/{prefix}", False)
-            ]
+            names = self._filesystem.ls(f"{self._root}/{prefix}", detail=False)
         except FileNotFoundError:
             return []
+        return [name.removeprefix(f"{self._root}/") for name in names]
 
     def sizes(self, prefix: str) -> dict[str, int]:
         """The size of every object below a prefix, by key."""
@@ -82,3 +99,13 @@ class Objects:
             for folder in sorted(folders, reverse=True):
                 with contextlib.suppress(OSError):
                     Path(self.location, folder).rmdir()
+
+
+def _replace(path: Path, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    staged = path.with_name(f".{uuid.uuid4().hex}.partial")
+    try:
+        staged.write_bytes(content)
+        staged.replace(path)
+    finally:
+        staged.unlink(missing_ok=True)

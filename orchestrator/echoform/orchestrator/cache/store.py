@@ -7,6 +7,7 @@ pipelines/HASH.json                  the ids in each pipeline file's last run
 latest/STAGE                         for people
 """
 
+import contextlib
 import json
 import re
 import uuid
@@ -16,12 +17,12 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from echoform.contracts import DatasetError, InputError
+from echoform.contracts import DatasetError
 from echoform.contracts.storage import METADATA, is_intact, read_mark, read_root
 
 from .files import STORE_MARK
 from .identity import digest_of
-from .objects import Objects
+from .objects import Objects, reaching
 
 ATTEMPT = r"[\w-]+-([0-9a-f]{24})-[0-9a-f]{8}"
 
@@ -53,12 +54,10 @@ class Store(Objects):
     def open_for(self, pipeline: Path, ids: Iterable[str]) -> None:
         """Make the store if it is new, and note what this run uses, so that `clean` keeps it."""
         notes = {STORE_MARK: b"", f"pipelines/{digest_of(str(pipeline))}.json": json.dumps(sorted(ids)).encode()}
-        try:
+        with reaching(self.location, "write to the store"):
             for key, content in notes.items():
                 if self.read(key) != content:
                     self.write(key, content)
-        except OSError as error:
-            raise InputError(f"cannot write to the store {self.location} ({error.strerror or error})") from None
 
     def record(self, work_id: str) -> Record | None:
         try:
@@ -97,7 +96,8 @@ class Store(Objects):
         return record
 
     def discard(self, prefix: str) -> None:
-        self.remove(list(self.sizes(prefix)))
+        with contextlib.suppress(FileNotFoundError):  # another run is removing the same
+            self.remove(list(self.sizes(prefix)))
 
     def _is_whole(self, record: Record, kind: str) -> bool:
         try:

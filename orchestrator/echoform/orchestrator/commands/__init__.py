@@ -1,1 +1,3 @@
-"""The work behind each command other than `run`."""
+"""The work behind each command, and the exit codes that they share."""
+
+FAILED, BAD_INPUT = 1, 2

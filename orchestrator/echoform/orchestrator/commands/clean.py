@@ -13,6 +13,7 @@ from echoform.contracts.storage import METADATA, Location, read_mark, read_root
 
 from ..cache.files import STORE_MARK
 from ..cache.latest import forget, indexes
+from ..cache.objects import reaching
 from ..cache.store import ATTEMPT, Store
 
 _MEASURABLE_KINDS = ("scans", "profiles")
@@ -25,7 +26,9 @@ _NOTE = re.compile(r"(?:records|pipelines)/([0-9a-f]{24})\.json")
 
 def clean_store(location: Location, everything: bool = False, dry_run: bool = False) -> str:
     store = Store(location)
-    if store.read(STORE_MARK) is None:
+    with reaching(store.location, "read the store"):
+        is_store = store.read(STORE_MARK) is not None
+    if not is_store:
         raise InputError(f"{store.location} is not a store: no pipeline has run there")
     sizes = {
         key: size for part in ("outputs", "work", "records", "pipelines") for key, size in store.sizes(part).items()

@@ -11,6 +11,7 @@ from echoform.contracts import Array, Dataset, DatasetError, InputError
 from echoform.contracts.plugins import install_hint, installed
 from echoform.contracts.storage import METADATA, is_url
 
+from ..cache.objects import reaching
 from .tables import print_table
 
 _MOST_VALUES = 12
@@ -22,18 +23,21 @@ def open_dataset(location: str) -> Dataset:
     if not is_url(location) and not (folder / METADATA).exists():
         if not folder.exists():
             raise DatasetError(f"{location}: there is no such dataset or file")
-        if inside := sorted([*folder.glob(f"*/{METADATA}"), *folder.glob(f"*/*/{METADATA}")]):
+        if inside := sorted(folder.glob(f"*/{METADATA}")) or sorted(folder.glob(f"*/*/{METADATA}")):
             raise DatasetError(f"{location}: expected a dataset, found no {METADATA}. Did you mean {inside[0].parent}?")
-    return Dataset(location)
+    with reaching(location):
+        return Dataset(location)
 
 
-def describe(location: str) -> None:
+def describe(location: str, picture: Path | None = None) -> None:
     if Path(location).is_file():
         try:
-            facts = installed("inspectors")["mesh"].load()(Path(location))
+            facts = installed("inspectors")["mesh"].load()(Path(location), picture=picture)
         except ModuleNotFoundError as error:
             raise InputError(f"reading a mesh needs {error.name}. {install_hint('all')}") from None
         print_table(facts.items())
+    elif picture:
+        raise InputError(f"--picture draws mesh files, and {location} is not one")
     else:
         _describe_dataset(open_dataset(location))
 

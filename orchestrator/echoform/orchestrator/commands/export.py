@@ -6,7 +6,7 @@ import math
 import re
 import uuid
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +26,9 @@ _MAT_BYTES = 2**31
 _MAT_NAME_LENGTH = 63
 
 
-def export_dataset(location: str, out: Path, split: str | None = None, force: bool = False) -> str:
+def export_dataset(
+    location: str, out: Path, split: str | None = None, force: bool = False, plugin_files: Sequence[Path] = ()
+) -> str:
     """Write the file whole or not at all, and say what it holds."""
     dataset, suffix = open_dataset(location), out.suffix.lower().removeprefix(".")
     writers = {"npz": _write_npz, "mat": _write_mat}
@@ -42,7 +44,9 @@ def export_dataset(location: str, out: Path, split: str | None = None, force: bo
             parts, remark = _parts(dataset, split)
             writers[suffix](dataset, dataset.columns | parts, staged)
         else:
-            installed("exporters")[suffix].load()(dataset, staged)
+            options = {"plugin_files": plugin_files} if plugin_files else {}
+            said = installed("exporters")[suffix].load()(dataset, staged, **options)
+            remark = "" if said is None else f". {str(said).rstrip('.')}"
         staged.replace(out)
     except ModuleNotFoundError as error:
         raise InputError(f"writing .{suffix} needs {error.name}. {install_hint('all')}") from None
@@ -84,7 +88,7 @@ def _lineage(dataset: Dataset) -> set[str]:
 
 
 def _about(dataset: Dataset, columns: Mapping[str, Array]) -> dict[str, Any]:
-    axes = dict.fromkeys(columns, ["sample"]) | {name: list(layout.axes) for name, layout in dataset.layouts.items()}
+    axes = dict.fromkeys(columns, ("sample",)) | {name: layout.axes for name, layout in dataset.layouts.items()}
     return {
         "kind": dataset.kind,
         "version": dataset.schema.version,

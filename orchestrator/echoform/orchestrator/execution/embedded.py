@@ -17,6 +17,7 @@ import tempfile
 import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 QUIET = {
     "RAY_USAGE_STATS_ENABLED": "0",
@@ -24,6 +25,7 @@ QUIET = {
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # under `uv run`, Ray would upload the working directory
     "RAY_DISABLE_FAILURE_SIGNAL_HANDLER": "1",  # it prints a stack dump on SIGTERM, which here is an ordinary stop
     "RAY_COLOR_PREFIX": "0",
+    "RAY_DEDUP_LOGS": "0",
 }
 _LEAN = {
     "RAY_enable_worker_prestart": "0",  # such workers lack the tasks' environment, and would never be used
@@ -43,7 +45,7 @@ def loopback_environment() -> dict[str, str]:
 
 
 @contextlib.contextmanager
-def embedded_ray(cpus: int, gpus: int) -> Iterator[Callable[[], str]]:
+def embedded_ray(cpus: int, gpus: int, memory: int) -> Iterator[Callable[[], str]]:
     """Starts the instance, and yields a function that waits for its address."""
     short = len(tempfile.gettempdir()) + len("/ray-12345678") <= _LONGEST_FOLDER
     with tempfile.TemporaryDirectory(
@@ -56,7 +58,7 @@ def embedded_ray(cpus: int, gpus: int) -> Iterator[Callable[[], str]]:
         log = Path(folder, "start.log")
         with log.open("wb") as errors:
             host = subprocess.Popen(
-                [sys.executable, "-P", __file__, folder, str(cpus), str(gpus)],
+                [sys.executable, "-P", __file__, folder, str(cpus), str(gpus), str(memory)],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=errors,
@@ -77,18 +79,19 @@ def embedded_ray(cpus: int, gpus: int) -> Iterator[Callable[[], str]]:
             host.communicate()
 
 
-def _host(folder: str, cpus: int, gpus: int) -> None:
+def _host(folder: str, cpus: int, gpus: int, memory: int) -> None:
     import ray
 
     watcher = threading.Thread(target=_end_with_input, args=(folder,))
     watcher.start()
     try:
-        context = ray.init(
+        context: Any = ray.init(
             address="local",
             include_dashboard=False,
             num_cpus=cpus,
             num_gpus=gpus,
             object_store_memory=_OBJECT_STORE_BYTES,
+            _memory=memory,
             log_to_driver=False,
             logging_level=logging.ERROR,
             _temp_dir=folder,
@@ -108,7 +111,7 @@ def _end_with_input(folder: str) -> None:
 def _end(folder: str | None = None) -> None:
     psutil = importlib.import_module("psutil")  # Ray brings it along
     # Stopped first, so that none can start another, or react to the death of the rest.
-    stopped = set()
+    stopped: set[Any] = set()
     while running := set(psutil.Process().children(recursive=True)) - stopped:
         for process in running:
             with contextlib.suppress(psutil.Error):
@@ -123,4 +126,4 @@ def _end(folder: str | None = None) -> None:
 
 
 if __name__ == "__main__":
-    _host(sys.argv[1], int(sys.argv[2]), int(sys.argv[3]))
+    _host(sys.argv[1], *map(int, sys.argv[2:]))

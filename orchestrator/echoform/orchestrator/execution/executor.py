@@ -12,8 +12,9 @@ from echoform.contracts.plugins import install_hint
 
 from ..cache.identity import Work
 from ..cache.store import Store
-from .machines import Node, Share, this_machine
-from .tasks import Outcome, attempt
+from .allowance import this_machine
+from .machines import Node, Share
+from .tasks import Failure, Outcome, attempt
 
 Call = tuple[Callable[..., Outcome], *tuple[Any, ...]]
 """A function of `tasks`, then its arguments."""
@@ -28,10 +29,11 @@ class Executor(ABC):
 
     @abstractmethod
     def check(self, store: Store, works: Sequence[Work]) -> None:
-        """Refuse at once what would fail, or differ, on some worker."""
+        """Called before the first task. Refuses what would fail, or differ, on some worker."""
 
     @abstractmethod
-    def submit(self, work: Work, call: Call, share: Share) -> None: ...
+    def submit(self, work: Work, call: Call, share: Share, among: int) -> None:
+        """Hand in a task, one among about so many that want the same share."""
 
     @abstractmethod
     def collect(self) -> list[tuple[Work, Share, Outcome]]:
@@ -51,7 +53,7 @@ class InProcess(Executor):
     def check(self, store: Store, works: Sequence[Work]) -> None:
         """The only worker is this process."""
 
-    def submit(self, work: Work, call: Call, share: Share) -> None:
+    def submit(self, work: Work, call: Call, share: Share, among: int) -> None:
         self._queue.append((work, call, share))
 
     def collect(self) -> list[tuple[Work, Share, Outcome]]:
@@ -62,7 +64,10 @@ class InProcess(Executor):
             self._limits.close()
             self._limits.enter_context(threadpoolctl.threadpool_limits(share.cpus))
             self._limited = work
-        return [(work, share, attempt(*call))]
+        try:
+            return [(work, share, attempt(*call))]
+        except SystemExit as error:  # a plugin's; in a Ray worker it means a stop, and Ray tries the task again
+            return [(work, share, Failure.of(error))]
 
 
 @contextlib.contextmanager

@@ -1,21 +1,15 @@
 """What there is to run on, and what a task gets of it."""
 
 import contextlib
-import ctypes
+import math
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from echoform.contracts import InputError, Resources
 
 _THREAD_VARIABLES = ("OMP", "OPENBLAS", "MKL", "NUMBA")
-
-
-@dataclass(frozen=True)
-class Node:
-    cpus: int
-    gpus: int
+_GPU_STEPS = 10_000  # the finest part of a card that Ray deals out
 
 
 @dataclass(frozen=True)
@@ -26,24 +20,33 @@ class Share:
     gpus: float = 0.0
 
 
+@dataclass(frozen=True)
+class Node:
+    cpus: int
+    gpus: int
+
+    def fits(self, share: Share) -> bool:
+        return self.cpus >= share.cpus and self.gpus >= share.gpus
+
+
 def share_for(wanted: Resources, nodes: Sequence[Node]) -> Share:
     """As much of a request as the best node can meet, so that no task waits for ever."""
     with_gpus = [] if wanted.gpu == "no" else [node for node in nodes if node.gpus >= wanted.gpu_share]
     if wanted.gpu == "required" and not with_gpus:
-        raise InputError("it needs a GPU, and no machine in this run has one")
+        cards = "a GPU" if wanted.gpu_share <= 1 else f"{wanted.gpu_share:g} GPUs"
+        raise InputError(f"it needs {cards}, which no machine in this run has")
     cpus = min(wanted.cpus, max(node.cpus for node in with_gpus or nodes))
     return Share(cpus, wanted.gpu_share if with_gpus else 0.0)
 
 
-def this_machine() -> Node:
-    """Only what this process may use, under SLURM or in a container too."""
-    limits = [len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1]
-    with contextlib.suppress(KeyError, ValueError):
-        limits.append(int(os.environ["SLURM_CPUS_ON_NODE"]))
-    with contextlib.suppress(OSError, ValueError):  # the quota is `max` where there is none
-        quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
-        limits.append(quota // period)
-    return Node(max(1, min(limits)), _count_gpus())
+def spread(share: Share, tasks: int, nodes: Sequence[Node]) -> Share:
+    """A larger part of a card where the tasks are few. Ray fills one card before it uses the next."""
+    able = [node for node in nodes if node.fits(share)]
+    cards = sum(node.gpus for node in able)
+    if not 0 < share.gpus < 1 or cards < 2:
+        return share
+    at_once = min(tasks, sum(node.cpus // share.cpus for node in able))
+    return Share(share.cpus, max(share.gpus, _GPU_STEPS // math.ceil(at_once / cards) / _GPU_STEPS))
 
 
 def thread_limits(threads: int) -> dict[str, str]:
@@ -62,13 +65,3 @@ def environment(variables: Mapping[str, str]) -> Iterator[None]:
                 os.environ.pop(name, None)
             else:
                 os.environ[name] = value
-
-
-def _count_gpus() -> int:
-    """Asked of the CUDA driver, which honours CUDA_VISIBLE_DEVICES and is far quicker to load than torch."""
-    try:
-        driver = ctypes.CDLL("libcuda.so.1")
-    except OSError:
-        return 0
-    count = ctypes.c_int()
-    return count.value if driver.cuInit(0) == 0 and driver.cuDeviceGetCount(ctypes.byref(count)) == 0 else 0

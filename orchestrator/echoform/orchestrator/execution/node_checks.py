@@ -1,15 +1,27 @@
 """What each node of a cluster checks before any work."""
 
 import importlib.util
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
-from echoform.contracts import InputError, Stage
+from echoform.contracts import InputError, Provenance, Stage
 from echoform.contracts.plugins import install_hint
 
 from ..cache.files import FileHashes
 from ..cache.fingerprint import Fingerprints
 from ..cache.identity import classes_of
+from ..cache.objects import reaching
 from ..cache.store import Store
-from .tasks import Outcome, unpack
+from .tasks import Assignment, Outcome, unpack
+
+_SAME = "Install the same versions on every node."
+
+
+@dataclass(frozen=True)
+class StageCode:
+    name: str
+    packed: bytes
+    digest: str
 
 
 def check_installed(stage: Stage) -> None:
@@ -19,23 +31,27 @@ def check_installed(stage: Stage) -> None:
         raise InputError(f"it needs {' and '.join(missing)}, which is not installed.{hint}")
 
 
-def check_store(location: str, token: str) -> Outcome:
-    if Store(location).read(token) is None:
-        raise InputError(
-            f"workers cannot see the store {location}. Give --store a shared folder, or a URL such as s3://"
-        )
-    return "done"
+def versions() -> dict[str, str]:
+    """Of the libraries that results depend on, without such endings as `+cpu`; and of the code that runs tasks."""
+    found = {name: version.partition("+")[0] for name, version in Provenance().packages.items()}
+    return found | {"Echoform's task code": Fingerprints(FileHashes()).of([Assignment]).digest[:8]}
 
 
-def check_code(packed_stage: bytes, code: str, name: str) -> Outcome:
-    try:
-        stage = unpack(packed_stage)
-        check_installed(stage)
-        found = Fingerprints(FileHashes()).of(classes_of(stage)).digest
-    except (ImportError, InputError) as error:
-        raise InputError(f"the stage '{name}' cannot run: {error}") from None
-    if found != code:
-        raise InputError(
-            f"the code of the stage '{name}' differs from this machine's. Install the same versions on both."
-        )
+def check_node(location: str, token: str, expected: Mapping[str, str], stages: Sequence[StageCode]) -> Outcome:
+    with reaching(location):
+        if Store(location).read(token) is None:
+            raise InputError(f"workers cannot see the store {location}. Give --store a shared folder, or an s3:// URL.")
+    for name, version in versions().items():
+        if version != expected.get(name, version):
+            raise InputError(f"{name} is at version {version}, and at {expected[name]} on this machine. {_SAME}")
+    fingerprints = Fingerprints(FileHashes())
+    for code in stages:
+        try:
+            stage = unpack(code.packed)
+            check_installed(stage)
+            found = fingerprints.of(classes_of(stage)).digest
+        except (ImportError, AttributeError, InputError) as error:
+            raise InputError(f"the stage '{code.name}' cannot run: {str(error).rstrip('.')}. {_SAME}") from None
+        if found != code.digest:
+            raise InputError(f"the code of the stage '{code.name}' differs from this machine's. {_SAME}")
     return "done"

@@ -4,22 +4,28 @@ import contextlib
 import logging
 import os
 import signal
+import socket
 import sys
 import threading
 import uuid
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from echoform.contracts import InputError
 
 from ..cache.identity import Work
 from ..cache.store import Store
+from .allowance import memory_bytes, this_machine
 from .embedded import QUIET, embedded_ray, loopback_environment
 from .executor import Call, Executor
-from .machines import Node, Share, environment, this_machine, thread_limits
-from .node_checks import check_code, check_store
+from .machines import Node, Share, environment, spread, thread_limits
+from .node_checks import StageCode, check_node, versions
 from .tasks import Failure, Outcome, attempt, pack
+
+_NODE_ID = "ray.io/node-id"
+_CONNECT_SECONDS = 5
 
 
 class _OnRay(Executor):
@@ -27,29 +33,41 @@ class _OnRay(Executor):
         self._stack = stack
         self._functions: dict[Share, Any] = {}
         self._running: dict[Any, tuple[Work, Share]] = {}
+        self._members: dict[str, tuple[str, Node]] = {}
+        """The address and size of each node that was there at the start, by id. No other has been checked."""
 
     def window(self, share: Share) -> int:
         # Twice what fits, so that no worker waits for the next task, and a join never queues behind a whole stage.
         return 2 * sum(node.cpus // share.cpus for node in self.nodes)
 
-    def submit(self, work: Work, call: Call, share: Share) -> None:
-        if share not in self._functions:
-            self._functions[share] = self._function_for(share)
-        self._running[self._functions[share].remote(*call)] = work, share
+    def submit(self, work: Work, call: Call, share: Share, among: int) -> None:
+        given = spread(share, among, self.nodes)
+        if given not in self._functions:
+            self._functions[given] = self._function_for(given)
+        self._running[self._functions[given].remote(*call)] = work, share
 
     def collect(self) -> list[tuple[Work, Share, Outcome]]:
         import ray
 
         ended, others = ray.wait(list(self._running), timeout=1)
-        if ended and others:
+        if not ended:
+            return self._stranded()
+        if others:
             ended += ray.wait(others, num_returns=len(others), timeout=0)[0]
         return [(*self._running.pop(reference), _outcome_of(reference)) for reference in ended]
+
+    def _stranded(self) -> list[tuple[Work, Share, Outcome]]:
+        """Ray would keep a task waiting for ever once the last node that could run it is gone."""
+        left = [node for name, (_, node) in _working_nodes().items() if name in self._members]
+        lost = [key for key, (_, share) in self._running.items() if not any(node.fits(share) for node in left)]
+        return [(*self._running.pop(key), Failure("the last node that could run it is gone")) for key in lost]
 
     def _function_for(self, share: Share) -> Any:
         import ray
 
-        # Ray keeps a pool of workers for each environment, so a worker's libraries keep the threads they start with.
         options: dict[str, Any] = {"num_cpus": share.cpus, "num_gpus": share.gpus}
+        options["label_selector"] = {_NODE_ID: f"in({','.join(self._members)})"}
+        # Ray keeps a pool of workers for each environment, so a worker's libraries keep the threads they start with.
         if share != Share():
             options["runtime_env"] = {"env_vars": thread_limits(share.cpus) | {"ECHOFORM_GPU": str(share.gpus > 0)}}
         # Workers are reused, as imports are costly. But CUDA stays on the first card that a process saw.
@@ -70,23 +88,24 @@ class _OnRay(Executor):
         finally:
             if threading.current_thread() is threading.main_thread():
                 signal.signal(signal.SIGTERM, on_terminate)
+        self._members = _working_nodes()
 
     def _check_nodes(self, store: Store, works: Sequence[Work]) -> None:
         import ray
-        from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
         token = f"work/{uuid.uuid4().hex}.probe"
-        stages = {work.code: work.variant for work in works}
-        calls: list[Call] = [(check_store, store.location, token)]
-        calls += [(check_code, pack(variant.stage), code, variant.entry.name) for code, variant in stages.items()]
+        variants = {work.code: work.variant for work in works}
+        stages = [StageCode(variant.entry.name, pack(variant.stage), code) for code, variant in variants.items()]
+        call = (check_node, store.location, token, versions(), stages)
         function: Any = ray.remote(num_cpus=0)(attempt)
         store.write(token, b"")
         try:
-            asked = []
-            for node in _working_nodes():
-                there = function.options(scheduling_strategy=NodeAffinitySchedulingStrategy(node["NodeID"], soft=False))
-                asked += [(node["NodeManagerAddress"], there.remote(*call)) for call in calls]
-            for address, reference in asked:
+            asked = {name: function.options(label_selector={_NODE_ID: name}).remote(*call) for name in self._members}
+            for name, reference in asked.items():
+                address, _ = self._members[name]
+                while not ray.wait([reference], timeout=1)[0]:
+                    if name not in _working_nodes():
+                        raise OSError(f"the node {address} left the cluster while it was being checked")
                 if isinstance(outcome := _outcome_of(reference), Failure):
                     raise InputError(f"on the node {address}: {outcome.message}")
         finally:
@@ -101,25 +120,15 @@ class OnEmbeddedRay(_OnRay):
                 "Ray was imported before this run and would listen on every interface; import it afterwards"
             )
         self.nodes = [machine := this_machine()]
-        self._wait_for_address = stack.enter_context(embedded_ray(machine.cpus, machine.gpus))
-        self._connected = False
+        self._wait_for_address = stack.enter_context(embedded_ray(machine.cpus, machine.gpus, memory_bytes()))
 
     def check(self, store: Store, works: Sequence[Work]) -> None:
+        self._stack.enter_context(environment(loopback_environment()))
+        import ray  # noqa: F401  (while the instance is still starting)
+
+        self._connect(self._wait_for_address(), {"HOME": os.environ.get("HOME") or str(Path.home())})
         if not store.is_folder:
-            self._join()
             self._check_nodes(store, ())
-
-    def submit(self, work: Work, call: Call, share: Share) -> None:
-        self._join()
-        super().submit(work, call, share)
-
-    def _join(self) -> None:
-        if not self._connected:
-            self._stack.enter_context(environment(loopback_environment()))
-            import ray  # noqa: F401  (while the instance is still starting)
-
-            self._connect(self._wait_for_address(), {"HOME": os.environ.get("HOME") or str(Path.home())})
-            self._connected = True
 
 
 class OnCluster(_OnRay):
@@ -127,11 +136,12 @@ class OnCluster(_OnRay):
         super().__init__(stack)
         stack.enter_context(environment(QUIET))
         try:
+            if address != "auto":
+                _knock(address)
             self._connect(address, {})
-        except (ConnectionError, ValueError) as error:
+        except (OSError, ValueError) as error:
             raise InputError(f"cannot use the Ray cluster at '{address}': {error}") from None
-        found = [node["Resources"] for node in _working_nodes()]
-        self.nodes = [Node(int(resources["CPU"]), int(resources.get("GPU", 0))) for resources in found]
+        self.nodes = [node for _, node in self._members.values()]
         if not self.nodes:
             raise InputError(f"no node of the Ray cluster at '{address}' offers a CPU")
 
@@ -139,10 +149,22 @@ class OnCluster(_OnRay):
         self._check_nodes(store, works)
 
 
-def _working_nodes() -> list[dict[str, Any]]:
+def _knock(address: str) -> None:
+    """Ray itself goes on trying a wrong address for minutes."""
+    parts = urlsplit(f"//{address}")
+    if "/" in address or not (parts.hostname and parts.port):
+        raise ValueError("expected the head's HOST:PORT, auto or none")
+    socket.create_connection((parts.hostname, parts.port), _CONNECT_SECONDS).close()
+
+
+def _working_nodes() -> dict[str, tuple[str, Node]]:
     import ray
 
-    return [node for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU", 0) >= 1]
+    found = {}
+    for node in ray.nodes():  # type: ignore[no-untyped-call]
+        if node["Alive"] and (cpus := int(node["Resources"].get("CPU", 0))):
+            found[node["NodeID"]] = node["NodeManagerAddress"], Node(cpus, int(node["Resources"].get("GPU", 0)))
+    return found
 
 
 def _outcome_of(reference: Any) -> Outcome:
@@ -150,6 +172,8 @@ def _outcome_of(reference: Any) -> Outcome:
 
     try:
         outcome: Outcome = ray.get(reference)
-    except ray.exceptions.RayError as error:  # the worker died each time, or cannot import Echoform
+    except ray.exceptions.RayTaskError as error:  # tasks catch their own errors, so this one never began
+        return Failure(f"the worker cannot run Echoform: {str(error).strip().splitlines()[-1]}")
+    except ray.exceptions.RayError as error:  # the worker died at each try
         return Failure(str(error))
     return outcome

@@ -54,8 +54,11 @@ class Scheduler:
         self._queues: dict[Share, deque[Work]] = defaultdict(deque)
         self._active: dict[Work, _Active] = {}
         self._in_flight: Counter[Share] = Counter()
+        self._wanting: Counter[Share] = Counter()
 
     def run(self, executor: Executor) -> None:
+        to_do = (work for work in self._waiting_for if work not in self._lookup.cached)
+        self._wanting.update(share_for(work.variant.stage.resources(), executor.nodes) for work in to_do)
         while True:
             while self._ready:
                 self._admit(self._ready.popleft(), executor)
@@ -107,7 +110,8 @@ class Scheduler:
             for location, (upstream, _) in zip(locations, variant.inputs, strict=True)
         ]
         job = Job(inputs, work.seed or 0, share.cpus, share.gpus > 0)
-        plan = list(variant.stage.plan(job))
+        planned = variant.stage.plan(job)
+        plan = planned if isinstance(planned, Sequence) else list(planned)  # a sequence may make its tasks on demand
         if not plan:
             raise ValueError("the stage planned no tasks")
         provenance = {
@@ -125,7 +129,7 @@ class Scheduler:
 
     def _submit(self, work: Work, call: Call, share: Share, executor: Executor) -> None:
         self._in_flight[share] += 1
-        executor.submit(work, call, share)
+        executor.submit(work, call, share, len(self._active[work].plan) * max(1, self._wanting[share]))
 
     def _take(self, work: Work, outcome: Outcome, executor: Executor) -> None:
         if isinstance(outcome, Record | Failure):

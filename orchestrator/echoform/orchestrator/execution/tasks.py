@@ -66,7 +66,7 @@ def attempt(function: Callable[..., Outcome], *arguments: Any) -> Outcome:
     """Failures travel as text, since not every exception pickles."""
     try:
         return function(*arguments)
-    except (Exception, SystemExit) as error:
+    except Exception as error:
         return Failure.of(error)
 
 

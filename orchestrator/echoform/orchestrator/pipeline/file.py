@@ -12,7 +12,7 @@ from pydantic import Field
 
 from echoform.contracts import InputError, Parameters
 from echoform.contracts.errors import suggest
-from echoform.contracts.storage import absolute, is_url
+from echoform.contracts.storage import Location, absolute, is_url
 from echoform.contracts.yaml_file import Document, dotted, parse_yaml, read_yaml
 
 from .settings import ABSENT, Key, Setting, assemble, look_up, split_key, starts_with
@@ -84,20 +84,23 @@ class PipelineFile:
         return self.path.parent
 
 
-def read_pipeline(path: Path, overrides: Sequence[str] = ()) -> PipelineFile:
-    document = read_yaml(path)
+def read_pipeline(source: Location | Document, overrides: Sequence[str] = ()) -> PipelineFile:
+    """From a file, or from a document in memory, whose name then stands for its path."""
+    document = source if isinstance(source, Document) else read_yaml(Path(source))
     outline = document.validate(Outline)
     entries = {name: _entry(Setting((), body, document, ("stages", name))) for name, body in outline.stages.items()}
     for override in map(_parse_override, overrides):
         if override.key[0] == "stages":
             _override_stage(entries, override)
+        elif override.key[0] in entries and len(override.key) > 1:
+            raise override.error(f"unknown name. Did you mean 'stages.{dotted(override.key)}'?")
         else:
             changed = {**outline.model_dump(), dotted(override.key): override.value}
             outline = Document(override.document.name, changed, {}).validate(Outline)
     for entry in entries.values():
         if not isinstance(entry.keywords.get("uses", entry.origin).value, str):
             raise entry.origin.error("it needs 'uses:' and the name of a stage. 'orchestrator plugins' lists them.")
-    path = path.absolute()
+    path = Path(document.name).absolute()
     store = outline.store if is_url(outline.store) else path.parent / os.path.expanduser(outline.store)  # noqa: PTH111
     return PipelineFile(path, outline.seed, absolute(store), _in_running_order(entries))
 
@@ -154,7 +157,9 @@ def _override_stage(entries: dict[str, Entry], override: Setting) -> None:
         entry.sweeps = (entry.sweeps if len(setting.key) > 1 else {}) | _sweeps_in(setting)
     else:
         given = assemble([setting])
-        entry.sweeps = {key: sweep for key, sweep in entry.sweeps.items() if look_up(given, key) is ABSENT}
+        for key in [key for key in entry.sweeps if starts_with(key, setting.key)]:
+            if look_up(given, key) is not ABSENT:
+                del entry.sweeps[key]
         if any(starts_with(key, setting.key) for key in entry.sweeps):
             # A new `model` keeps a sweep on `model.merge`, whose values must then go inside it.
             entry.settings = [old for old in entry.settings if not starts_with(old.key, setting.key)] + [setting]

@@ -115,7 +115,7 @@ def _labels(values: list[Any]) -> list[Any]:
 
 
 def _flatten(mapping: Mapping[str, Any]) -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in mapping.items():
         inner = _flatten(value) if isinstance(value, Mapping) else {}
         flat |= {f"{key}.{name}": part for name, part in inner.items()} or {key: value}

@@ -1,0 +1,189 @@
+"""The commands, through the program's own entry point."""
+
+import json
+import sys
+
+import jsonschema
+import numpy as np
+import pytest
+import scipy.io
+
+from echoform.contracts import Data, load, write
+from echoform.contracts.yaml_file import read_yaml
+from echoform.orchestrator.cli import main
+from echoform.orchestrator.commands.starter import examples
+from tests.orchestrator.project import CHECKOUT, stages_of
+
+SCORED = """
+    stages:
+      n: {uses: Count}
+      add: {uses: Add, from: n, sweep: {plus: [1, 2]}}
+      score: {uses: Score, from: add}
+      page: {uses: Page, from: score}
+"""
+LABELS = ["=SUM(1)", "渡輪 ", "[red]a"]
+
+
+@pytest.fixture
+def cli(project, monkeypatch, capsys):
+    """Runs a command in this process, checks its exit code, and returns what it printed."""
+    monkeypatch.chdir(project.folder)
+
+    def run(line, code=0):
+        capsys.readouterr()
+        monkeypatch.setattr(sys, "argv", ["orchestrator", *line.split()])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        printed = capsys.readouterr()
+        assert stop.value.code == code, printed.err
+        return printed.err if code else printed.out
+
+    return run
+
+
+@pytest.fixture
+def profiles(project):
+    values = np.arange(60, dtype=np.float32).reshape(3, 2, 10).view(np.complex64)
+    arrays = {"profile": values, "pol": np.array(["HH", "VV"]), "range": np.arange(5.0)}
+    write(project.folder / "p.zarr", Data("profiles", arrays, {"id": np.array([*"abc"]), "label": np.array(LABELS)}))
+    parts = {"part": np.array(["test", "validation", "train"]), "unit": np.array([*"cba"])}
+    write(project.folder / "s.zarr", Data("split", parts, {"id": np.array([*"cba"])}, {"by": "random"}))
+    return values
+
+
+def test_json_is_all_that_goes_to_standard_output(project):
+    done = project.write(SCORED).command("run", "pipeline.yaml", "--address", "none", "--json")
+    score = stages_of(done)["score"][1]
+    assert load(score["outputs"]["predictions"]).kind == "predictions"
+    assert {**score, "outputs": list(score["outputs"])} == {
+        "sweep": {"add.plus": 2},
+        "cached": False,
+        "outputs": ["features", "predictions"],
+        "metrics": {"test": {"accuracy": 0.5, "attempts": 1}},
+    }
+    assert "counting" in done.stderr
+    assert "add: 2 done" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("line", "unwanted"), [("--help", {"numpy", "pydantic", "rich"}), ("run pipeline.yaml", {"ray", "zarr"})]
+)
+def test_help_and_a_cached_run_import_nothing_heavy(project, line, unwanted):
+    project.write(SCORED).run()
+    done = project.command(*line.split(), PYTHONPROFILEIMPORTTIME="1")
+    imported = {row.rpartition("|")[2].strip() for row in done.stderr.splitlines()}
+    assert (done.returncode, "typer" in imported, imported & unwanted) == (0, True, set())
+
+
+def test_the_summary_shows_scores_and_the_report(project, cli):
+    project.write(SCORED)
+    assert "to run" in cli("run pipeline.yaml --dry-run")
+    printed = cli("run pipeline.yaml --address none")
+    assert ["score", "plus=2", "done", "0.5"] in [line.split() for line in printed.splitlines()]
+    assert f"Report: {project.store}/latest/page/report.html" in printed
+
+
+def test_exit_codes_tell_bad_input_from_other_failures(project, cli):
+    project.write(SCORED)
+    assert "cannot read it" in cli("run absent.yaml", 2)
+    assert "cannot write to the store" in cli("run pipeline.yaml --address none --store toy.py", 2)
+    assert "cannot use the store" in cli("run pipeline.yaml --store nowhere://x", 2)
+    assert "expected the head's HOST:PORT" in cli("run pipeline.yaml --address non", 2)
+    unlucky = cli("run pipeline.yaml --address none --set stages.add.plus=13", 2)
+    assert "Error: add: 13 is unlucky" in unlucky
+    assert "Traceback" not in unlucky
+    (project.folder / "fail-score").touch()
+    assert "toy.py" in cli("run pipeline.yaml --address none", 1)  # a plugin's author needs the traceback
+
+
+def test_validate_passes_only_a_whole_dataset(project, cli, profiles):
+    assert "valid profiles, version 1, 3 samples" in cli("validate p.zarr")
+    (project.folder / "p.zarr/profile/c/0/0/0").unlink()
+    assert "array 'profile'" in cli("validate p.zarr", 2)
+    assert "Did you mean p.zarr?" in cli("validate .", 2)
+    assert "no such dataset" in cli("validate absent", 2)
+
+
+def test_inspect_shows_a_dataset_and_a_mesh(project, cli, profiles):
+    printed = cli("inspect p.zarr")
+    assert "sample: 3, pol: 2, range: 5" in printed
+    assert ", ".join(LABELS) in printed
+    (project.folder / "m.obj").write_text("v 0 0 0\nv 4 0 0\nv 4 2 0\nv 0 2 1\nf 1 2 3 4\n")
+    assert ["triangles", "2"] in [line.split() for line in cli("inspect m.obj --picture m.png").splitlines()]
+    assert (project.folder / "m.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_export_to_npz_holds_axes_labels_and_split(cli, profiles):
+    cli("export p.zarr out.npz --split s.zarr")
+    with np.load("out.npz") as file:
+        np.testing.assert_array_equal(file["profile"], profiles)
+        assert (file["label"].tolist(), file["part"].tolist()) == (LABELS, ["train", "validation", "test"])
+        about = json.loads(file["echoform"].item())
+    assert (about["axes"]["profile"], about["units"]["range"]) == (["sample", "pol", "range"], "m")
+
+
+def test_export_to_mat_holds_axes_labels_and_split(cli, profiles):
+    cli("export p.zarr out.mat --split s.zarr")
+    file = scipy.io.loadmat("out.mat", simplify_cells=True)
+    np.testing.assert_array_equal(file["profile"], profiles)
+    assert (list(file["label"]), list(file["part"])) == (LABELS, ["train", "validation", "test"])
+    assert list(file["echoform"]["axes"]["profile"]) == ["sample", "pol", "range"]
+
+
+def test_export_loses_no_file_and_leaves_no_part(project, cli, profiles):
+    (project.folder / "out.npz").write_text("mine")
+    assert "exists already" in cli("export p.zarr out.npz", 2)
+    assert "Did you mean 'npz'" in cli("export p.zarr out.npy", 2)
+    before = sorted(project.folder.iterdir())
+    (project.folder / "p.zarr/profile/c/0/0/0").unlink()
+    assert "array 'profile'" in cli("export p.zarr out.npz --force", 2)
+    assert ((project.folder / "out.npz").read_text(), sorted(project.folder.iterdir())) == ("mine", before)
+
+
+def test_plugins_lists_all_and_explains_one(cli):
+    listed = cli("plugins")
+    assert {"simulate", "svm", "echoes"} <= {line.split()[0] for line in listed.splitlines()}
+    assert "BROKEN" not in listed
+    assert "Takes echoes (one)" in cli("plugins hrrp")
+    assert "The first number." in cli("plugins ./toy.py:Count")
+    assert "Did you mean 'hrrp'" in cli("plugins hrp", 2)
+
+
+def test_the_schema_admits_every_example_and_refuses_a_typo(cli):
+    checker = jsonschema.Draft202012Validator(json.loads(cli("schema")))
+    for file in examples().values():
+        checker.validate(read_yaml(file).content)
+    assert not checker.is_valid({"stages": {"a": {"uses": "hrrp", "snr": 5}}})
+
+
+def test_init_writes_an_example_and_never_replaces_a_file(project, cli):
+    assert "Did you mean 'demo'" in cli("init dem", 2)
+    cli("init")
+    assert "exists already" in cli("init hrrp-noise", 2)
+    assert project.file.read_bytes() == (CHECKOUT / "pipeline.yaml").read_bytes()
+
+
+def test_clean_removes_only_outputs_that_no_pipeline_uses(project, cli):
+    project.write(SCORED).run()
+    project.run("stages.add.sweep.plus=[2, 3]")
+    project.calls()
+    assert "Would remove 3 outputs" in cli("clean --dry-run")
+    assert "Removed 3 outputs" in cli("clean")
+    project.run("stages.add.sweep.plus=[2, 3]")
+    assert project.calls() == []
+    project.run()
+    assert project.calls() == ["add 1", "page"]
+
+
+def test_clean_never_removes_measurements_or_what_it_did_not_write(project, cli):
+    result = project.write(SCORED + "      scan: {uses: Measure}").run()
+    mine = ["notes.txt", "outputs/notes.txt", "work/zarr.json", "records/mine.json", "latest/page/notes.txt"]
+    mine += [f"{result.stages['n'][0].outputs['features']}/{name}" for name in ("notes.txt", "feature/c/0/7")]
+    for name in mine:
+        (project.store / name).write_text("mine")
+    (project.store / "latest/page/report.html").write_text("mine")
+    cli("clean --all")
+    assert {(project.store / name).read_text() for name in [*mine, "latest/page/report.html"]} == {"mine"}
+    assert load(project.store / "latest/scan").kind == "profiles"
+    assert [path.name for path in project.store.glob("outputs/*/*.zarr/zarr.json")] == ["zarr.json"]
+    assert "is not a store" in cli("clean --all --store .", 2)
