@@ -33,6 +33,27 @@ def test_it_equals_the_defining_sum_on_uneven_axes(band, is_complex):
     assert np.linalg.norm(image - exact) < 0.003 * np.linalg.norm(exact)
 
 
+@pytest.mark.parametrize(
+    ("channels", "positions", "step", "pixel", "x_start", "width"),
+    [
+        (1, 50, 0.005, 0.002, 0, 123),
+        (3, 20, 0.01, 0.003, -0.1, 140),
+        (1, 31, 0.002, 0.004, 0.3, 17),
+        (40, 33, 0.004, 0.004, 0.05, 10),
+        (13, 7, 0.01, 0.00271828, 0, 30),
+        (13, 1, 0.01, 0.01, 0, 1),
+    ],
+)
+def test_even_grids_and_many_channels_give_what_one_uneven_scan_does(channels, positions, step, pixel, x_start, width):
+    signal = np.random.default_rng(2).normal(size=(channels, 64, positions))
+    position, x, y = step * np.arange(positions), x_start + pixel * np.arange(width), [0, 0.15, 0.9]
+    uneven = np.append(x, x[-1] + 2.5 * pixel)
+    for antialias in (False, True):
+        expected = [backproject(one, FREQUENCY, position, uneven, y, antialias=antialias)[:, :-1] for one in signal]
+        image = backproject(signal, FREQUENCY, position, x, y, antialias=antialias)
+        np.testing.assert_allclose(image, expected, atol=1e-3 * np.abs(expected).max())
+
+
 @pytest.mark.parametrize("part", [np.asarray, np.real])
 def test_a_point_keeps_its_place_and_amplitude(part):
     x, y = np.arange(0, 0.2, 0.002), np.arange(0.2, 0.6, 0.002)

@@ -38,29 +38,27 @@ def backproject(
     the steps are too long to follow the phase, and each strong echo would cast a ghost to either side.
     Returns (..., y, x) complex64, in which a point whose echo has amplitude A at every position has magnitude A.
     """
-    from .backproject_kernel import accumulate
+    from .backproject_grid import Grid
+    from .backproject_kernel import Focusing
 
     signal = np.asarray(signal)
     frequency, position, x, y = (np.asarray(axis, dtype=np.float64) for axis in (frequency, position, x, y))
     _check_axes(signal, frequency, position, x, y)
-    nearest = float(np.abs(y).min())
-    farthest = float(np.hypot(max(x.max() - position.min(), position.max() - x.min()), np.abs(y).max()))
     _check_reach(float(np.abs(y).max()) + range_offset, frequency, np.iscomplexobj(signal))
+    # float32 keeps its precision when lengths along the rail are counted from the rail itself.
+    grid = Grid(position - position[0], x - position[0], y)
     spacing = SPEED_OF_LIGHT / (2 * np.ptp(frequency) * _BINS_PER_RESOLUTION)
-    ranges = nearest + spacing * np.arange(-1, (farthest - nearest) / spacing + 3)
+    ranges = grid.nearest + spacing * np.arange(-1, (grid.farthest - grid.nearest) / spacing + 3)
 
     carrier = (frequency[0] + frequency[-1]) / 2
-    sweeps = signal.reshape(-1, *signal.shape[-2:]).swapaxes(1, 2)
     weight = np.hanning(len(frequency) + 2)[1:-1] if window == "hann" else np.ones(len(frequency))
     weight = weight / (weight.sum() * len(position)) * np.exp(4j * np.pi * frequency * range_offset / SPEED_OF_LIGHT)
-    envelope = _compress(sweeps, weight, frequency - carrier, ranges)
-    # float32 keeps its precision when lengths along the rail are counted from the rail itself.
-    along_rail = (np.float32(position - position[0]), np.float32(x - position[0]))
-    turns_per_metre = 2 * carrier / SPEED_OF_LIGHT
+    envelope = _compress(signal.reshape(-1, *signal.shape[-2:]).swapaxes(1, 2), weight, frequency - carrier, ranges)
+    turns_per_metre = float(2 * carrier / SPEED_OF_LIGHT)
     step = np.median(np.abs(np.diff(position))) if antialias and len(position) > 1 else 0.0
     widest = 1.2 / max(2 * turns_per_metre * float(step), 0.5)
-    image = accumulate(envelope, ranges[0], spacing, turns_per_metre, widest, *along_rail, np.float32(y))
-    return np.asarray(image.reshape(*signal.shape[:-2], len(y), len(x)))
+    image = grid.accumulate(envelope, Focusing(float(ranges[0]), float(spacing), turns_per_metre, widest))
+    return image.reshape(*signal.shape[:-2], len(y), len(x))
 
 
 def _compress(sweeps: Array, weight: Array, detuning: Array, ranges: Array) -> Array:

@@ -1,0 +1,97 @@
+"""Times the stages for rail scans through the command line, at the paper's size and ten times it.
+
+    OMP_NUM_THREADS=1 python benchmarks/scan_stages.py [SCENES ...]
+
+Each stage runs in a process of its own, with those before it cached. Its CPU seconds and peak memory include the
+start-up, which the row `all cached` shows alone. Then the same stages are timed through Python at the first size.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+from echoform.acquisition.importing.scans import ImportScans
+from echoform.contracts.testing import run_stage
+from echoform.features.backproject import Backproject
+from echoform.features.segment import Segment
+from echoform.simulator.lab.stage import Lab
+
+IMPORT = {"frequency": {"center": 24e9, "bandwidth": 1.3e9, "points": 1024}, "step": 0.01}
+
+
+def save_files(folder, scenes):
+    """Six text matrices to a scene, in the authors' form, as links to one file. And 200 profiles to a scene."""
+    random = np.random.default_rng(0)
+    np.savetxt(folder / "matrix", random.normal(-1, 0.3, (20, 1024)))
+    for name in ("text", "profiles"):
+        (folder / name).mkdir()
+    for scene in range(scenes):
+        for slot, pol in np.ndindex(3, 2):
+            (folder / "text" / f"Mc_{slot + 1}_{('hh', 'vv')[pol]}_{scene}.txt").hardlink_to(folder / "matrix")
+        np.save(folder / "profiles" / f"{scene}.npy", random.random((200, 256), dtype=np.float32))
+
+
+def run_command(folder, stages):
+    """CPU seconds, and peak memory in MB."""
+    (folder / "pipeline.yaml").write_text(json.dumps({"stages": stages}))
+    command = [Path(sys.executable).with_name("orchestrator"), "run", folder / "pipeline.yaml", "--address", "none"]
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise SystemExit(f"the stage '{list(stages)[-1]}' failed")
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+
+
+def through_the_command_line(folder, scenes):
+    stages, added = (
+        {},
+        {
+            "import-scans": {"path": "text", **IMPORT},
+            "import-profiles": {"path": "profiles", "range": {"start": 0, "stop": 1}},
+            "lab": {"scenes": scenes},
+            "segment": {"from": "lab"},
+            "backproject": {"from": "lab"},
+        },
+    )
+    for name, parameters in added.items():
+        needed = {"lab": stages["lab"]} if "from" in parameters else {}
+        stages[name] = {"uses": name, **parameters}
+        yield name, run_command(folder, {**needed, name: stages[name]})
+    yield "all cached", run_command(folder, {"lab": stages["lab"]})
+
+
+def through_python(folder, scenes):
+    def timed(name, function):
+        start = time.process_time()
+        result = function()
+        print(f"{name:16}{time.process_time() - start:8.2f} s")
+        return result
+
+    timed("numpy.loadtxt", lambda: [np.loadtxt(file).shape for file in (folder / "text").iterdir()])
+    timed("import-scans", ImportScans(path=folder / "text", **IMPORT).read)
+    scans = timed("lab", lambda: run_stage(Lab(scenes=scenes), folder / "lab"))["scans"]
+    timed("segment", lambda: run_stage(Segment(), folder / "pieces", scans))
+    timed("backproject", lambda: run_stage(Backproject(), folder / "images", scans))
+
+
+def main(sizes):
+    with tempfile.TemporaryDirectory() as scratch:
+        for scenes in sizes:
+            (folder := Path(scratch, str(scenes))).mkdir()
+            save_files(folder, scenes)
+            print(f"{scenes} scenes, command line")
+            for name, (seconds, megabytes) in through_the_command_line(folder, scenes):
+                print(f"{name:16}{seconds:8.2f} s {megabytes:6.0f} MB", flush=True)
+        # Last, because a child's peak memory starts from its parent's.
+        print(f"{sizes[0]} scenes, Python")
+        through_python(Path(scratch, str(sizes[0])), sizes[0])
+
+
+if __name__ == "__main__":
+    main([int(size) for size in sys.argv[1:]] or [50, 500])
