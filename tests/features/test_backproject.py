@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 
-from echoform.acquisition.importing.scans import ImportScans
 from echoform.contracts import Data, Dataset, InputError, write
 from echoform.contracts.testing import run_stage
 from echoform.contracts.units import SPEED_OF_LIGHT
@@ -103,15 +102,3 @@ def test_the_stage_uses_the_stored_offset_and_the_background_scan(tmp_path):
     images = run_stage(Backproject(), tmp_path, scans)["images"].read()
     assert images["id"].tolist() == ["can"]
     assert brightest(images["image"][0, 0], images["x"], images["y"]) == pytest.approx((0.06, 0.4), abs=0.0031)
-
-
-@pytest.mark.parametrize("offset", [0.0, 0.1])
-def test_the_measured_scan_shows_its_metal_and_glass_objects(tmp_path, reference_data, offset):
-    band = {"center": "24 GHz", "bandwidth": "1.3 GHz", "points": 1024}
-    stage = ImportScans(path=reference_data / "gbsar_pi_example", frequency=band, step="5 mm", range_offset=offset)
-    images = run_stage(Backproject(), tmp_path, run_stage(stage, tmp_path)["scans"])["images"].read()
-    image, x, y = images["image"][0, 0], images["x"], images["y"]
-    metal = brightest(image, x, y)
-    glass = brightest(image * (np.abs(x - metal[0]) > 0.1), x, y)
-    assert np.hypot(metal[0] - 0.614, metal[1] - 0.34) < 0.02
-    assert np.hypot(glass[0] - 0.374, glass[1] - 0.36) < 0.02

@@ -157,7 +157,8 @@ def _pair(entries: Sequence[_Entry]) -> Catalogue:
     if unpaired:
         raise InputError(f"every scan needs the same polarizations, but {listed(unpaired)}")
     described = {name: _agreed_fields(list(scan.values())) for name, scan in scans.items()}
-    names = sorted(scans, key=lambda n: [natural_order(described[n].get(key, n)) for key in ("scene", "slot")])
+    order = {name: (fields["scene"], fields.get("slot", ""), name) for name, fields in described.items()}
+    names = sorted(scans, key=lambda name: list(map(natural_order, order[name])))
     columns = {"id": np.array(names), **_columns([described[name] for name in names])}
     return Catalogue(pols, [[scans[name][pol][0] for pol in pols] for name in names], columns)
 

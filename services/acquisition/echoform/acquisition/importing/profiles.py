@@ -114,8 +114,8 @@ class ImportProfiles(Stage):
             raise InputError(f"{file}: the array has shape {array.shape}, but `axes` is [{', '.join(self.axes)}]")
         axes = [*self.axes, *(axis for axis in _AXES if axis not in self.axes)]
         array = array.reshape(array.shape + (1,) * (len(_AXES) - array.ndim)).transpose([axes.index(a) for a in _AXES])
-        if array.shape[2] != len(self.pol):
-            raise InputError(f"{file}: has {array.shape[2]} polarization(s), but `pol` is [{', '.join(self.pol)}]")
+        if (pols := np.size(array, 2)) != len(self.pol):
+            raise InputError(f"{file}: has {pols} polarization(s), but `pol` is [{', '.join(self.pol)}]")
         return array
 
 

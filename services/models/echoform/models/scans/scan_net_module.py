@@ -35,7 +35,7 @@ class RangeGates(Centre):
         super().fit(scans)
         points = scans.shape[2]
         taper, power = _hann(points).sqrt(), torch.zeros(2 * points)
-        for batch in scans.split(16):
+        for batch in torch.split(scans, 16):
             parts = super().forward(batch) * taper[:, None]
             sweeps = torch.complex(*parts.unbind(2)) if self.is_complex else parts[:, :, 0]
             power += torch.fft.ifft(sweeps.mT, 2 * points).abs().square().sum((0, 1, 2))

@@ -19,7 +19,7 @@ class Antenna:
 
     def gain(self, azimuth: Array) -> Array:
         """The factor on an echo's amplitude, there and back, at this angle from +y in radians."""
-        return np.exp(-_falloff(self.horizontal) * azimuth**2)
+        return np.asarray(np.exp(-_falloff(self.horizontal) * azimuth**2))
 
     def height_integral(self, bottom: float, top: float, distance: Array, wavenumber: Array) -> Array:
         """An upright strip's echo over that of a strip of unit height all at `distance`, in metres.

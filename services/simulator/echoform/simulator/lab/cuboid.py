@@ -51,4 +51,4 @@ def _entry_cosine(radar: Array, direction: Array, half: complex) -> Array:
     """The cosine of incidence on the wall by which a ray enters the box: the last near plane that it crosses."""
     along, across = np.abs(direction.real), np.abs(direction.imag)
     by_a_side = (np.abs(radar.real) - half.real) * across > (np.abs(radar.imag) - half.imag) * along
-    return np.where(by_a_side, along, across)
+    return np.asarray(np.where(by_a_side, along, across))
