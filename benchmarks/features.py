@@ -1,40 +1,49 @@
-"""Times profiles, statistics and t-SNE against their plain NumPy, SciPy and scikit-learn peers, and then the stages.
+"""Times profiles, statistics, t-SNE and ISAR against their peers, and then the stages and the report at two sizes.
 
-    OMP_NUM_THREADS=1 python benchmarks/features.py
+    OMP_NUM_THREADS=1 python benchmarks/features.py [SAMPLES ...]
 
-Times are the process's CPU seconds, the best of three. The echoes are random: speed does not depend on their values.
+With sizes, only the stages are timed. Times are CPU seconds; for functions, the best of five. The data is random:
+speed does not depend on its values. 100,000 samples take 4 GB of disk. It needs Linux, for the memory figures.
 """
 
-import itertools
+import json
+import shutil
+import subprocess
+import sys
 import tempfile
 import time
+import timeit
+from functools import partial
 from pathlib import Path
 
+import finufft
 import numpy as np
 import scipy.fft
+import scipy.ndimage
 import scipy.stats
+from made_up import Answers, Echoes
 from numpy.lib.stride_tricks import sliding_window_view
 from sklearn.manifold import TSNE
 
-from echoform.contracts import Data, Dataset, write
+from echoform.contracts import Dataset
 from echoform.contracts.testing import run_stage
-from echoform.contracts.units import POLARIZATIONS, SPEED_OF_LIGHT
+from echoform.contracts.units import SPEED_OF_LIGHT
 from echoform.features.bp import Bp
 from echoform.features.hrrp import Hrrp, range_profiles
 from echoform.features.split import Split
 from echoform.features.statistics import Statistics, profile_statistics
+from echoform.orchestrator.report.stage import Report
 from echoform.orchestrator.report.tsne import tsne
+from echoform.signal.aspects import toward_radar
+from echoform.signal.isar import image_axes, isar_image
 
 RANDOM = np.random.default_rng(0)
-
-
-def seconds(function, *arguments, **options):
-    times = []
-    for _ in range(3):
-        start = time.process_time()
-        function(*arguments, **options)
-        times.append(time.process_time() - start)
-    return min(times)
+# A small parent, because a child's peak memory starts from that of the process that made it.
+MEASURING = """import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(used.ru_utime + used.ru_stime, used.ru_maxrss / 1024)"""
+COMMAND = [Path(sys.executable).with_name("orchestrator"), "run", "pipeline.yaml", "--address", "none", "--json"]
 
 
 def echoes(samples, points):
@@ -77,8 +86,13 @@ def plain_statistics(profile, shape):
 
 
 def compare(title, ours, **peers):
-    ratios = ", ".join(f"{peer / ours:.1f} x {name}" for name, peer in peers.items())
-    print(f"{title:46} {1e3 * ours:8.1f} ms   {ratios}")
+    """Each is a function of no arguments. They take turns, so that a busy spell slows them alike."""
+    functions = [ours, *peers.values()]
+    own, *others = np.min(
+        [[timeit.timeit(one, timer=time.process_time, number=1) for one in functions] for _ in range(5)], 0
+    )
+    ratios = ", ".join(f"{other / own:.1f} x {name}" for name, other in zip(peers, others, strict=True))
+    print(f"{title:46} {1e3 * own:8.1f} ms   {ratios}")
 
 
 def time_functions():
@@ -87,40 +101,85 @@ def time_functions():
         size = f"{samples:,} x 4 x {points}"
         cases = {"centred": {}, "offset": {"range_offset": 32}, "offset, 5 dB": {"range_offset": 32, "snr_db": 5}}
         for name, options in cases.items():
-            ours, peer = (
-                seconds(function, field, frequency, **options) for function in (range_profiles, plain_profiles)
-            )
+            ours, peer = (partial(one, field, frequency, **options) for one in (range_profiles, plain_profiles))
             compare(f"profiles, {name}, {size}", ours, NumPy=peer)
-        peers = {"NumPy": seconds(plain_statistics, field, numpy_shape)}
-        peers["SciPy"] = seconds(plain_statistics, field, scipy_shape)
-        compare(f"statistics, {size}", seconds(profile_statistics, field), **peers)
+        plain, with_scipy = (partial(plain_statistics, field, shape) for shape in (numpy_shape, scipy_shape))
+        compare(f"statistics, {size}", partial(profile_statistics, field), NumPy=plain, SciPy=with_scipy)
     points = np.repeat(RANDOM.normal(size=(6, 64)), 60, axis=0) + RANDOM.normal(size=(360, 64))
-    compare("t-SNE, 360 x 64", seconds(tsne, points), sklearn=seconds(TSNE(max_iter=300).fit_transform, points))
+    compare("t-SNE, 360 x 64", partial(tsne, points), sklearn=partial(TSNE(max_iter=300).fit_transform, points))
 
 
-def time_stages(folder, samples=10_000):
-    field, frequency = echoes(samples, 256)
-    rows = np.arange(samples)
-    columns = {"id": rows.astype(str), "label": (rows % 6).astype(str), "phi": rows % 121 - 60.0}
-    arrays = {"field": field, "frequency": frequency, "pol": np.array(POLARIZATIONS)}
-    stored = {"echoes": Dataset(write(folder / "echoes", Data("echoes", arrays, columns)))}
-    folders = (folder / str(number) for number in itertools.count())
+def time_isar():
+    for aspects, points in ((64, 64), (256, 401)):
+        given = (
+            echoes(aspects, points)[0],
+            np.linspace(9e9, 11e9, points),
+            toward_radar(90, np.linspace(-6, 6, aspects)),
+        )
+        splines, library = (partial(peer, *given, isar_image(*given)) for peer in (polar_format, with_finufft))
+        compare(f"ISAR, {aspects} x 4 x {points}", partial(isar_image, *given), SciPy=splines, FINUFFT=library)
 
-    def run(stage, kinds):
-        return run_stage(stage, next(folders), *(Dataset(stored[kind].location) for kind in kinds))
 
-    for title, stage, *kinds in [
-        ("hrrp, 5 dB", Hrrp(snr_db=5), "echoes"),
-        ("statistics", Statistics(), "profiles"),
-        ("split, random", Split(by="random"), "echoes"),
-        ("split, sector", Split(), "echoes"),
-        ("bp", Bp(), "features", "split"),
-    ]:
-        print(f"stage {title}, {samples:,} samples, read and written: {seconds(run, stage, kinds):.2f} s")
-        stored |= run(stage, kinds)
+def polar_format(field, frequency, look, like):
+    """The textbook method: cubic splines on to a rectangular grid of wave vectors, and an FFT."""
+    along, across = (np.outer(part, frequency) for part in image_axes(look) @ look.T)
+    y, x = np.meshgrid(*(np.linspace(k.min(), k.max(), n) for k, n in ((along, len(frequency)), (across, len(look)))))
+    places = [
+        np.interp(np.arctan2(x, -y), np.arctan2(across[:, 0], -along[:, 0]), np.arange(len(look))),
+        (np.hypot(x, y) - frequency[0]) / (frequency[1] - frequency[0]),
+    ]
+    tapered = field.transpose(1, 0, 2) * np.outer(np.hamming(len(look)), np.hamming(len(frequency))).astype(np.float32)
+    grids = np.array([scipy.ndimage.map_coordinates(plane, places) for plane in tapered])
+    return scipy.fft.fft2(grids, [scipy.fft.next_fast_len(n) for n in like.image.shape[:0:-1]])
+
+
+def with_finufft(field, frequency, look, like):
+    waves = (np.outer(part, frequency).ravel() for part in image_axes(look) @ look.T)
+    y, x = (((k - k.mean()) / np.ptp(k) * np.pi).astype(np.float32) for k in waves)
+    tapered = field.transpose(1, 0, 2) * np.outer(np.hamming(len(look)), np.hamming(len(frequency))).astype(np.float32)
+    values = np.ascontiguousarray(tapered).reshape(4, -1)
+    return finufft.nufft2d1(y, x, values, like.image.shape[1:], eps=1e-4, nthreads=1)
+
+
+def time_stages(folder, samples):
+    """Each stage alone: the command finds those before it in the cache."""
+    print(f"{samples:>7,} samples   Python   command   its peak memory")
+    lines, made = ["stages:"], {}
+    for name, (uses, stage, inputs) in stages(samples).items():
+        given = {"uses": uses, "from": inputs, **stage.model_dump(mode="json", exclude_defaults=True)}
+        lines.append(f"  {name}: {json.dumps(given)}")
+        (folder / "pipeline.yaml").write_text("\n".join(lines))
+        done = subprocess.run([sys.executable, "-c", MEASURING, *COMMAND], cwd=folder, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        printed, used = done.stdout.splitlines()
+        made[name] = list(json.loads(printed)["stages"][name][0]["outputs"].values())
+        if ".py:" not in uses:
+            start = time.process_time()
+            run_stage(stage, folder / "direct", *(Dataset(path) for source in inputs for path in made[source]))
+            direct, (command, memory) = time.process_time() - start, map(float, used.split())
+            shutil.rmtree(folder / "direct")
+            print(f"{name:15} {direct:6.2f} s {command:7.2f} s {memory:10.0f} MiB", flush=True)
+
+
+def stages(samples):
+    made_up = Path(__file__).absolute().with_name("made_up.py")
+    return {
+        "echoes": (f"{made_up}:Echoes", Echoes(samples=samples), []),
+        "hrrp": ("hrrp", Hrrp(snr_db=5), ["echoes"]),
+        "statistics": ("statistics", Statistics(), ["hrrp"]),
+        "split": ("split", Split(), ["echoes"]),
+        "split-random": ("split", Split(by="random"), ["echoes"]),
+        "bp": ("bp", Bp(), ["statistics", "split"]),
+        "answers": (f"{made_up}:Answers", Answers(), ["hrrp", "split"]),
+        "report": ("report", Report(), ["answers"]),
+    }
 
 
 if __name__ == "__main__":
-    time_functions()
-    with tempfile.TemporaryDirectory() as scratch:
-        time_stages(Path(scratch))
+    sizes = [int(argument) for argument in sys.argv[1:]]
+    if not sizes:
+        time_functions()
+        time_isar()
+    for size in sizes or (9_438, 100_000):
+        with tempfile.TemporaryDirectory() as scratch:
+            time_stages(Path(scratch), size)

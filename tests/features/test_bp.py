@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn.linear_model import RidgeClassifier
 
-from echoform.contracts import Dataset, InputError, load, write
+from echoform.contracts import Dataset, Input, InputError, Job, load, write
 from echoform.contracts.testing import run_stage
 from echoform.features.bp import Bp
 from echoform.features.bp_network import apply_bp, fit_bp, initial_weights, loss_and_gradients
@@ -70,6 +70,21 @@ def test_only_the_training_part_counts_in_whatever_order(learned, tmp_path):
     np.testing.assert_equal(model.arrays, learned["model"].read().arrays)
     reseeded = run_stage(Bp(), tmp_path / "seed", statistics, learned["split"], seed=1)["model"].read()
     assert not np.allclose(reseeded["state/output"], model["state/output"])
+
+
+def test_many_blocks_give_the_features_of_one(learned, tmp_path, monkeypatch):
+    monkeypatch.setattr("echoform.features.bp._TASK_BYTES", 2**19)
+    inputs = learned["statistics"], learned["split"]
+    assert len(Bp().plan(Job(list(map(Input, inputs))))) > 2
+    found, expected = run_stage(Bp(), tmp_path, *inputs)["features"].read(), learned["features"].read()
+    np.testing.assert_allclose(found["feature"], expected["feature"], atol=1e-6)
+    assert found.attributes == expected.attributes
+
+
+def test_a_capped_training_part_keeps_every_class(learned, tmp_path):
+    model = run_stage(Bp(samples=2), tmp_path, learned["statistics"], learned["split"])["model"].read()
+    assert model["class"].tolist() == ["long", "medium", "short"]
+    assert not np.allclose(model["state/mean"], learned["model"].read()["state/mean"], atol=1e-3)
 
 
 def test_a_stored_transform_gives_the_same_features(learned, tmp_path):

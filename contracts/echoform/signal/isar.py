@@ -8,15 +8,17 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+import scipy.fft
+import scipy.sparse
 from numpy.typing import ArrayLike, NDArray
 
 from echoform.contracts import Array, InputError
 from echoform.contracts.units import SPEED_OF_LIGHT
 
-from .ranging import Window, frequency_step, taper
+from .ranging import Window, delay, frequency_step, taper
 
 _PIXELS_PER_CELL = 2
-_TAPS, _SHARPNESS = 5, 11.5  # of the gridding kernel: errors stay 70 dB below the image's peak
+_TAPS, _SHARPNESS, _OVERSAMPLING = 5, 11.5, 2  # of the gridding: errors stay 70 dB below the image's peak
 
 
 @dataclass(frozen=True)
@@ -72,19 +74,16 @@ def isar_image(
     by_aspect = np.interp(across, np.linspace(across[-1], across[0], len(look)), taper(window, len(look)))
     by_aspect *= np.gradient(across)
     weight = np.outer(by_aspect / by_aspect.sum(), taper(window, len(turns)) / len(turns))
-    weight = weight * np.exp(-2j * np.pi * np.outer(look @ np.asarray(center, dtype=np.float64), turns))
+    weight = weight.astype(np.float32) * delay(frequency, look @ np.asarray(center, dtype=np.float64))
     rows, columns = (
         _Gridding(np.outer(part, turns).ravel(), min(period, extent))
         for part, period, extent in zip((along, across), periods, size, strict=True)
     )
-    values = (field.transpose(1, 0, 2) * weight).astype(np.complex64, order="C").reshape(field.shape[1], -1)
-    grid = np.zeros((len(values), rows.cells * columns.cells), dtype=np.complex64)
-    for row, row_weight in zip(rows.index, rows.weight, strict=True):
-        cells, share = (row * columns.cells + columns.index).ravel(), row_weight * columns.weight
-        for plane, value in zip(grid, values, strict=True):
-            np.add.at(plane, cells, (share * value).ravel())
-    by_row = columns.transform(grid.reshape(len(values), rows.cells, columns.cells))
-    return IsarImage(rows.transform(by_row.swapaxes(1, 2)).swapaxes(1, 2), rows.places, columns.places)
+    values = np.empty((len(look), len(turns), field.shape[1]), dtype=np.complex64)
+    np.multiply(field.transpose(0, 2, 1), weight[:, :, None], out=values)
+    grid = _spread(values.reshape(-1, field.shape[1]), rows, columns)
+    image = rows.transform(columns.transform(grid.transpose(2, 0, 1), axis=2), axis=1)
+    return IsarImage(image, rows.places, columns.places)
 
 
 class _Gridding:
@@ -95,19 +94,33 @@ class _Gridding:
         half = max(1, int(extent / pixel / 2))
         self._pixels = np.arange(-half, half + 1)
         self.places = self._pixels * pixel
-        self._length = 32 * math.ceil(2 * len(self._pixels) / 32)
+        self._length = scipy.fft.next_fast_len(_OVERSAMPLING * len(self._pixels), real=True)
         place = (wave - wave.min()) * pixel * self._length + _TAPS / 2
-        self.index = np.ceil(place - _TAPS / 2).astype(np.intp) + np.arange(_TAPS)[:, None]  # (tap, echo)
-        self.weight = _kernel((self.index - place).astype(np.float32))
-        self.cells = int(self.index.max()) + 1
+        self.first = np.ceil(place - _TAPS / 2).astype(np.int32)
+        self.weight = _kernel((self.first - place).astype(np.float32) + np.arange(_TAPS, dtype=np.float32)[:, None])
+        self.cells = int(self.first.max()) + _TAPS
         offsets = (np.arange(8 * _TAPS) + 0.5) / 8 - _TAPS / 2
         response = np.cos(2 * np.pi / self._length * np.outer(self._pixels, offsets)) @ _kernel(offsets) / 8
         carrier = np.exp(2j * np.pi * self._pixels * (wave.min() * pixel - _TAPS / 2 / self._length))
         self._correction = (self._length * carrier / response).astype(np.complex64)
 
-    def transform(self, grid: Array) -> NDArray[np.complex64]:
-        """(..., pixel) from (..., cell)."""
-        return np.asarray(np.fft.ifft(grid, self._length)[..., self._pixels] * self._correction)
+    def transform(self, grid: Array, axis: int) -> NDArray[np.complex64]:
+        """Cells to pixels along one axis of three."""
+        pixels = scipy.fft.ifft(grid, self._length, axis).take(self._pixels, axis, mode="wrap")
+        pixels *= self._correction[:, None] if axis == 1 else self._correction
+        return np.asarray(pixels)
+
+
+def _spread(values: Array, rows: _Gridding, columns: _Gridding) -> Array:
+    """(row, column, pol) from (echo, pol), each echo shared out among the cells around its wave vector."""
+    cells = (rows.first * columns.cells + columns.first)[:, None] + np.arange(_TAPS, dtype=np.int32)
+    starts = np.arange(len(values) + 1, dtype=np.int32) * _TAPS
+    size = (rows.cells - _TAPS + 1) * columns.cells
+    along_a_row = scipy.sparse.csc_array((columns.weight.T.ravel(), cells.ravel(), starts), (size, len(values)))
+    grid = np.zeros((rows.cells * columns.cells, 2 * values.shape[1]), dtype=np.float32)
+    for tap, weight in enumerate(rows.weight):
+        grid[tap * columns.cells :][:size] += along_a_row @ (values.view(np.float32) * weight[:, None])
+    return grid.view(np.complex64).reshape(rows.cells, columns.cells, -1)
 
 
 def _kernel(offset: Array) -> Array:

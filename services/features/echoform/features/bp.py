@@ -7,13 +7,15 @@ from typing import Any, ClassVar
 import numpy as np
 from pydantic import Field
 
-from echoform.contracts import Data, Dataset, InputError, InputPath, Job, Stage
+from echoform.contracts import Array, Data, Dataset, InputError, InputPath, Job, Stage
+from echoform.contracts.randomness import generator
 from echoform.contracts.stage import Count
 
 from .bp_network import CHANNELS, apply_bp, fit_bp
 from .statistics import NAMES
 
 PLUGIN = "bp"
+_TASK_BYTES = 64 * 2**20
 
 
 class Bp(Stage):
@@ -31,25 +33,27 @@ class Bp(Stage):
     """The width of the hidden layer."""
     epochs: int = Field(default=10, ge=1)
     """Passes over the training part."""
+    samples: int = Field(default=20_000, ge=2)
+    """The most samples that it learns from. Of a larger training part, as many are drawn at random."""
 
     def is_random(self) -> bool:
         return self.transform is None
 
-    def plan(self, job: Job) -> list[Data | None]:
+    def plan(self, job: Job) -> list[tuple[slice, Data | None]]:
         stored = job.optional("model") if self.transform is None else Dataset(self.transform)
         if stored is None and job.optional("split") is None:
             raise InputError("bp needs a split to learn from, or a transform to apply: add either to `from`")
         if stored is not None and (found := stored.attributes.get("plugin", stored.kind)) != PLUGIN:
             raise InputError(f"expected the model that a bp stage gave, found {found}")
-        return [stored.read() if stored else None]
+        blocks, model = _statistics_in(job).blocks(_TASK_BYTES), stored.read() if stored else None
+        if model is None and len(blocks) > 1:  # or each task would learn it again
+            model = self._learn(job)
+        return [(rows, model) for rows in blocks]
 
-    def run(self, job: Job, task: Data | None) -> list[Data]:
-        # An earlier bp stage brings its own features along with its transform.
-        found = [given for given in job.all("features") if given.read(arrays=["name"])["name"].tolist() == list(NAMES)]
-        if len(found) != 1:
-            raise InputError(f"bp takes the features of one statistics stage, and found {len(found)}")
-        statistics = found[0].read()
-        model = task or self._learn(statistics, job)
+    def run(self, job: Job, task: tuple[slice, Data | None]) -> list[Data]:
+        rows, model = task
+        model = model or self._learn(job)
+        statistics = _statistics_in(job).read(rows)
         for name, given in _layout(statistics).items():
             if given != (expected := model.attributes["expects"][name]):
                 raise InputError(f"the bp transform was learned with {name} {expected}, and this data has {given}")
@@ -65,11 +69,16 @@ class Bp(Stage):
             model,
         ]
 
-    def _learn(self, statistics: Data, job: Job) -> Data:
-        part = job.one("split").select(statistics["id"], ["part"])["part"]
-        if "label" not in statistics or statistics["label"].ndim != 1:
+    def _learn(self, job: Job) -> Data:
+        statistics = _statistics_in(job)
+        ids, label = statistics.columns["id"], statistics.columns.get("label")
+        if label is None or label.ndim != 1:
             raise InputError("bp learns by classifying, so each sample needs one label")
-        training = statistics.select(np.sort(statistics["id"][(part == "train") & (statistics["label"] != "")]))
+        rows = np.flatnonzero((job.one("split").select(ids, ["part"])["part"] == "train") & (label != ""))
+        rows = rows[np.argsort(ids[rows])]
+        if len(rows) > self.samples:
+            rows = _some_of_each_class(rows, label[rows], self.samples, job.seed)
+        training = statistics.read(rows)
         classes = np.unique(training["label"])
         if len(classes) < 2:
             raise InputError(
@@ -81,10 +90,26 @@ class Bp(Stage):
         attributes = {
             "plugin": PLUGIN,
             "parameters": {"hidden": self.hidden, "epochs": self.epochs},
-            "expects": _layout(statistics),
+            "expects": _layout(training),
             "history": {"train_loss": losses},
         }
         return Data("model", {f"state/{name}": x for name, x in state.items()} | {"class": classes}, {}, attributes)
+
+
+def _statistics_in(job: Job) -> Dataset:
+    """An earlier bp stage brings its own features along with its transform."""
+    found = [one for one in job.all("features") if one.read(slice(0, 0), ["name"])["name"].tolist() == list(NAMES)]
+    if len(found) != 1:
+        raise InputError(f"bp takes the features of one statistics stage, and found {len(found)}")
+    return found[0]
+
+
+def _some_of_each_class(rows: Array, label: Array, count: int, seed: int) -> Array:
+    """About `count` of the rows, evenly drawn from the classes' shuffled ranks, and one of each class at least."""
+    order = generator(seed, "bp samples").permutation(len(rows))
+    order = order[np.argsort(label[order], kind="stable")]
+    firsts = np.unique(label[order], return_index=True)[1]
+    return np.asarray(rows[order[np.union1d(np.arange(count) * len(rows) // count, firsts)]])
 
 
 def _layout(statistics: Data) -> dict[str, Any]:
