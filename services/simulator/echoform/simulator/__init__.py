@@ -3,10 +3,12 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from .surfaces import Material, Sea
+
 if TYPE_CHECKING:
     from .solver.solver import Echo, Solver, scatter
 
-__all__ = ["Echo", "Solver", "scatter"]
+__all__ = ["Echo", "Material", "Sea", "Solver", "scatter"]
 
 
 def __getattr__(name: str) -> Any:

@@ -9,6 +9,13 @@ import numpy as np
 
 from echoform.contracts import Array
 
+_VACUUM_PERMITTIVITY = 8.854_187_8e-12  # F/m
+
+
+def with_conductivity(permittivity: complex | Array, conductivity: float | Array, frequency: float | Array) -> Array:
+    """A relative permittivity with the loss that a conductivity in S/m adds, at frequencies in Hz."""
+    return np.asarray(permittivity - 1j * conductivity / (2 * np.pi * frequency * _VACUUM_PERMITTIVITY))
+
 
 def reflection(permittivity: complex | Array, cosine: float | Array) -> Array:
     """The reflection from a half-space, for a wave from vacuum at this cosine of the angle from the normal."""
@@ -33,6 +40,14 @@ def slab(
     bounces = 1 / (1 - (surface * crossing) ** 2)
     through = crossing * np.exp(1j * wavenumber * thickness * cosine)
     return surface * (1 - crossing**2) * bounces, through * (1 - surface**2) * bounces
+
+
+def coating(permittivity: complex | Array, cosine: float | Array, thickness: float, wavenumber: float | Array) -> Array:
+    """The reflection from a layer on a perfect conductor, referred to the lit face: (r - p^2) / (1 - r p^2)."""
+    permittivity, cosine, wavenumber = np.broadcast_arrays(permittivity, cosine, wavenumber)
+    surface = reflection(permittivity, cosine)
+    there_and_back = np.exp(-2j * wavenumber * thickness * _normal_index(permittivity, cosine))
+    return np.asarray((surface - there_and_back) / (1 - surface * there_and_back))
 
 
 def _normal_index(permittivity: complex | Array, cosine: float | Array) -> Array:

@@ -22,7 +22,7 @@ def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> Buffer:
 
 
 def new_scratch(depth: int, room: int, allocate: Allocator = aligned_zeros) -> Scratch:
-    """For a hierarchy of this depth. `room` starts at 1, and doubles whenever a kernel runs out."""
+    """For a hierarchy of this depth. `room` starts at 1, and grows whenever a kernel runs out."""
     candidates, tubes = 2 * CROWD * room, 4 * CROWD * room
     return Scratch(
         work=allocate((1,), WORK),
@@ -36,6 +36,7 @@ def new_scratch(depth: int, room: int, allocate: Allocator = aligned_zeros) -> S
         order=allocate((candidates,), np.int64),
         boxes=allocate((candidates // WIDTH,), BOXES),
         pieces=allocate((CROWD * room,), PIECE),
+        spans=allocate((candidates, 2), np.float64),
     )
 
 

@@ -19,6 +19,8 @@ class Facets(NamedTuple):
     planes: Floats
     """(facets, 4): unit normal and offset. Facets in one plane have the very same numbers."""
     plane_ids: Integers
+    """Equal for facets of one plane and one material."""
+    materials: Integers
     exposed: NDArray[np.bool_]
     """(facets, 2): whether a wave can reach the front, and the back."""
 
@@ -37,14 +39,16 @@ def cluster(values: Floats, gap: float) -> Integers:
     return labels
 
 
-def clean(triangles: Floats, radius: float) -> tuple[Floats, Facets]:
+def clean(triangles: Floats, materials: Integers, radius: float) -> tuple[Floats, Facets]:
     """Vertices (n, 3), and the triangles that have an area, each once and whatever its winding was."""
     points = triangles.reshape(-1, 3)
     numbers = cluster(points, _SAME * radius / 100)
     vertices = np.empty((numbers.max() + 1, 3))
     vertices[numbers] = points
-    corners = np.sort(numbers.reshape(-1, 3), axis=1)
-    corners = corners[np.unique(cluster(corners.astype(np.float64), 0.5), return_index=True)[1]]
+    top_first = np.argsort(-materials, kind="stable")
+    corners = np.sort(numbers.reshape(-1, 3), axis=1)[top_first]
+    distinct = np.unique(cluster(corners.astype(np.float64), 0.5), return_index=True)[1]
+    corners, materials = corners[distinct], materials[top_first[distinct]]
     a, b, c = vertices[corners].transpose(1, 0, 2)
     normals = np.cross(b - a, c - a)
     areas = np.linalg.norm(normals, axis=1)
@@ -57,7 +61,8 @@ def clean(triangles: Floats, radius: float) -> tuple[Floats, Facets]:
     by_area = np.argsort(areas)
     shared = np.empty_like(planes)
     shared[plane_ids[by_area]] = planes[by_area]  # the largest facet is written last, and its plane is the most exact
-    return vertices, Facets(corners, shared[plane_ids], plane_ids, np.ones((len(corners), 2), bool))
+    materials, exposed = materials[solid], np.ones((len(corners), 2), bool)
+    return vertices, Facets(corners, shared[plane_ids], plane_ids + len(corners) * materials, materials, exposed)
 
 
 def merge(vertices: Floats, triangles: Facets, radius: float) -> Facets:

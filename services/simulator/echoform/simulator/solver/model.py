@@ -1,8 +1,11 @@
 """A mesh made ready for the kernels."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+
+from echoform.contracts.errors import InputError
 
 from .buffers import aligned_zeros, new_scratch
 from .facets import Facets, Floats, Integers, clean, merge
@@ -11,41 +14,53 @@ from .kernels.hierarchy import BINS, build_hierarchy
 from .kernels.lanes import WIDTH
 from .kernels.layout import LEAF, NODE, Buffer, Mesh
 from .shells import enclosing_shells
+from .wedges import find_wedges
 
 _TOLERANCE = 1e-9  # of the radius
 
 
-class Model(NamedTuple):
+@dataclass(frozen=True)
+class Model:
     mesh: Mesh
     depth: int
     """Levels of the hierarchy."""
     centre: Floats
     """(3,): where the kernels' origin lies in the user's coordinates. Working about it keeps far meshes exact."""
-    half_size: Floats
-    """(3,): half the mesh's extent along each axis."""
+    vertices: Floats
+    facets: Facets
+    """In the kernels' numbering, with the leaves' unused lanes exposed on neither side."""
+
+    @cached_property
+    def half_size(self) -> Floats:
+        """(3,): half the mesh's extent along each axis."""
+        return np.asarray(np.abs(self.vertices).max(axis=0))
+
+    @cached_property
+    def wedges(self) -> Buffer:
+        return find_wedges(self.mesh, self.depth, self.vertices, self.facets)
 
 
-def prepare(triangles: Floats) -> Model | None:
-    """From triangles (n, 3, 3) in metres. None if they have no area."""
+def prepare(triangles: Floats, materials: Integers) -> Model:
+    """From triangles (n, 3, 3) in metres, and the number of each one's material."""
     centre = (triangles.min(axis=(0, 1)) + triangles.max(axis=(0, 1))) / 2
     triangles = triangles - centre
     radius = float(np.linalg.norm(triangles, axis=2).max())
-    vertices, facets = clean(triangles, radius)
+    vertices, facets = clean(triangles, materials, radius)
     if not len(facets.corners):
-        return None
+        raise InputError("triangles: none of them has an area")
     shells = enclosing_shells(vertices, facets)
     while True:
         merged = merge(vertices, facets._replace(exposed=shells < 0), radius)
         nodes, slots, depth = _hierarchy(vertices[merged.corners])
-        two_sided = Mesh(nodes, _leaves(vertices, merged, slots), radius, _TOLERANCE * radius)
-        leaking = _leaking_shells(two_sided, depth, vertices, facets, shells)
+        mesh = Mesh(nodes, _leaves(vertices, merged, slots), np.zeros((1, 2, 4)), radius, _TOLERANCE * radius)
+        leaking = _leaking_shells(mesh, depth, vertices, facets, shells)
         if not len(leaking):
             break
         shells[np.isin(shells, leaking)] = -1
-    two_sided.leaves["front"], two_sided.leaves["back"] = (
-        _mask(side[slots] & (slots >= 0)) for side in merged.exposed.T
-    )
-    return Model(two_sided, depth, centre, np.abs(vertices).max(axis=0))
+    placed = merged.take(slots.ravel())
+    placed.exposed[slots.ravel() < 0] = False
+    mesh.leaves["front"], mesh.leaves["back"] = (_mask(side.reshape(slots.shape)) for side in placed.exposed.T)
+    return Model(mesh, depth, centre, vertices, placed)
 
 
 def _mask(flags: Buffer) -> Buffer:
@@ -83,7 +98,8 @@ def _leaves(vertices: Floats, facets: Facets, slots: Integers) -> Buffer:
     leaves["corner"] = vertices[facets.corners[slots]].reshape(len(slots), WIDTH, -1).transpose(0, 2, 1)
     planes = facets.planes[slots].transpose(0, 2, 1)
     leaves["normal"], leaves["offset"] = planes[:, :3], planes[:, 3:]
-    leaves["front"] = leaves["back"] = _mask(slots >= 0)
+    leaves["used"] = leaves["front"] = leaves["back"] = _mask(slots >= 0)
+    leaves["material"] = facets.materials[slots]
     return leaves
 
 

@@ -1,6 +1,7 @@
-"""Checking what a caller asks of the solver."""
+"""What a caller asks of the solver, and the checks on it."""
 
 import numbers
+from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -12,6 +13,22 @@ from .facets import Floats
 
 Method = Literal["auto", "exact", "grid"]
 Device = Literal["auto", "cpu", "cuda"]
+
+DEFAULT_RAYS_PER_WAVELENGTH = 10.0
+
+
+@dataclass(frozen=True)
+class Request:
+    frequency: Floats
+    senders: Floats
+    """(aspects, 2): theta and phi in degrees."""
+    receivers: Floats
+    bounces: int
+    edges: bool
+    method: Method
+    rays_per_wavelength: float
+    device: Device
+    threads: int
 
 
 def finite(name: str, values: ArrayLike) -> Floats:
@@ -40,13 +57,23 @@ def checked_frequency(frequency: ArrayLike) -> Floats:
     return array
 
 
-def checked_aspects(theta: ArrayLike, phi: ArrayLike) -> tuple[Floats, Floats]:
-    """Paired angles. A single number goes with every angle of the other kind."""
-    t, p = np.atleast_1d(finite("theta", theta), finite("phi", phi))
-    if t.ndim != 1 or p.ndim != 1 or (len(t) != len(p) and 1 not in (len(t), len(p))):
-        raise InputError(f"theta and phi are paired: expected the same shape (a,), found {t.shape} and {p.shape}")
-    t, p = np.broadcast_arrays(t, p)
-    return t, p
+def paired(**angles: ArrayLike) -> Floats:
+    """(aspects, kinds of angle). A single number goes with every aspect."""
+    arrays = [np.atleast_1d(finite(name, values)) for name, values in angles.items()]
+    if any(array.ndim != 1 for array in arrays) or len({len(array) for array in arrays} - {1}) > 1:
+        found = ", ".join(
+            f"{name} {array.shape}" for name, array in zip(angles, arrays, strict=True) if array.size != 1
+        )
+        raise InputError(f"angles are paired: expected the same shape (a,), found {found}")
+    return np.column_stack(np.broadcast_arrays(*arrays))
+
+
+def checked_density(rays_per_wavelength: float | None) -> float:
+    if rays_per_wavelength is None:
+        return DEFAULT_RAYS_PER_WAVELENGTH
+    if not isinstance(rays_per_wavelength, numbers.Real) or not 0 < rays_per_wavelength < np.inf:
+        raise InputError(f"rays_per_wavelength: expected a number above 0, found {rays_per_wavelength!r}")
+    return float(rays_per_wavelength)
 
 
 def checked_count(name: str, value: Any) -> int:

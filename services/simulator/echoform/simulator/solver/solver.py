@@ -1,41 +1,54 @@
-"""The solver's interface, and the choice between its two methods."""
+"""The solver's interface."""
 
+import dataclasses
+import functools
 import os
 from dataclasses import dataclass
+from typing import TypedDict, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from echoform.contracts.errors import InputError
+from echoform.contracts.errors import InputError, suggest
 
-from .backend import Backend, Cpu, Kernel
+from ..surfaces import Sea
+from .afloat import four_paths, tilted, with_image
 from .facets import Floats
-from .kernels.layout import DONE, Buffer
-from .model import prepare
+from .materials import Materials, field_with, numbered, reflectivity
+from .methods import Field, Run
+from .model import Model, prepare
 from .request import (
     Device,
     Method,
+    Request,
     check_choice,
-    checked_aspects,
     checked_count,
+    checked_density,
     checked_frequency,
     checked_triangles,
-    finite,
+    paired,
 )
-from .spectrum import Spectrum
-from .views import GRID_ROLL, polarized, views_of
 
-Field = NDArray[np.complex128]
 
-DEFAULT_RAYS_PER_WAVELENGTH = 10.0
-MAX_RAYS = 1e12
-"""For one aspect."""
-_GRID_AGREEMENT = 0.005
-"""`auto` takes a grid's answer only if one of 0.7 times the density agrees with it this closely."""
-_RAYS_PER_TUBE = 10.0
-"""Launched rays that cost as much as one exact tube, in the two grids that `auto` compares."""
-_LEAST_BUDGET = 3e6
-"""Tubes that `auto` always grants the exact method: a second or two."""
+class Options(TypedDict, total=False):
+    edges: bool
+    """Whether to add the waves that real, conducting edges diffract. True unless given."""
+    receiver: tuple[ArrayLike, ArrayLike] | None
+    """The receiver's theta and phi, paired with the sender's. Monostatic unless given."""
+    sea: Sea | None
+    roll: ArrayLike
+    """Degrees about +x, for all aspects or paired with them."""
+    pitch: ArrayLike
+    """Degrees about +y, after the roll."""
+    method: Method
+    """`exact` cuts polygonal tubes at every edge, and `grid` shoots rays. `auto`, the default, is exact unless a grid
+    that has converged costs less."""
+    rays_per_wavelength: float | None
+    """The grid's density at the highest frequency, 10 unless given. For `auto`, the least."""
+    device: Device
+    """`auto`, the default, takes a CUDA card if there is one and the job is large enough to gain by it."""
+    threads: int | None
+    """CPU threads; all the cores that this process may use, unless given."""
 
 
 @dataclass(frozen=True)
@@ -54,39 +67,53 @@ class Echo:
 
 
 class Solver:
-    """A perfectly conducting mesh, prepared once for any number of calls. `triangles` is (n, 3, 3), in metres."""
+    """A mesh, prepared once for any number of calls. The arguments are those of `scatter`."""
 
-    def __init__(self, triangles: ArrayLike) -> None:
-        model = prepare(checked_triangles(triangles))
-        if model is None:
-            raise InputError("triangles: none of them has an area")
-        self._model = model
+    def __init__(self, triangles: ArrayLike, materials: Materials = None) -> None:
+        self._triangles = checked_triangles(triangles)
+        self._materials, self._numbers = numbered(materials, len(self._triangles))
+        self._latest: tuple[tuple[float, float, float | None], Model] | None = None
 
     def solve(
+        self, frequency: ArrayLike, theta: ArrayLike, phi: ArrayLike, bounces: int = 10, **options: Unpack[Options]
+    ) -> Echo:
+        """The field as `scatter` gives it, with how it was found and how much the cut-off on bounces left out."""
+        return self._solve(frequency, theta, phi, bounces, options, sample_unfinished=True)
+
+    def _solve(
         self,
         frequency: ArrayLike,
         theta: ArrayLike,
         phi: ArrayLike,
-        bounces: int = 10,
-        *,
-        method: Method = "auto",
-        rays_per_wavelength: float | None = None,
-        device: Device = "auto",
-        threads: int | None = None,
+        bounces: int,
+        options: Options,
+        sample_unfinished: bool,
     ) -> Echo:
-        """The field as `scatter` gives it, with how it was found and how much the cut-off on bounces left out."""
-        run = self._run(frequency, theta, phi, bounces, device, threads)
-        field, density = run.field(method, rays_per_wavelength)
-        return Echo(field, run.unfinished_power(), density)
+        request, attitudes = _request(frequency, theta, phi, bounces, options)
+        sea, count = options.get("sea"), len(attitudes)
+        echo = Echo(np.empty((count, 4, len(request.frequency)), np.complex128), np.zeros(count), np.zeros(count))
+        for roll, pitch in np.unique(attitudes, axis=0):
+            rows = (attitudes == (roll, pitch)).all(axis=1)
+            model = self._model(roll, pitch, None if sea is None else sea.waterline)
+            some = dataclasses.replace(request, senders=request.senders[rows], receivers=request.receivers[rows])
+            in_free_space = functools.partial(field_with, self._materials, model)
+            found = in_free_space(some) if sea is None else four_paths(sea, some, in_free_space)
+            echo.field[rows], echo.rays_per_wavelength[rows] = found
+            if sample_unfinished:
+                table = reflectivity(self._materials, request.frequency.mean())
+                echo.unfinished_power[rows] = Run(model, table, some).unfinished_power()
+        # Nature is reciprocal and physical optics is not, so the monostatic cross terms are both their mean.
+        monostatic = (request.senders == request.receivers).all(axis=1)
+        echo.field[monostatic, 1:3] = echo.field[monostatic, 1:3].mean(axis=1, keepdims=True)
+        return echo
 
-    def _run(
-        self, frequency: ArrayLike, theta: ArrayLike, phi: ArrayLike, bounces: int, device: Device, threads: int | None
-    ) -> "_Run":
-        check_choice("device", device, Device)
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        backend: Backend = Cpu(self._model, cores if threads is None else checked_count("threads", threads))
-        spectrum = Spectrum(checked_frequency(frequency), self._model.mesh.radius)
-        return _Run(backend, spectrum, *checked_aspects(theta, phi), checked_count("bounces", bounces))
+    def _model(self, roll: float, pitch: float, waterline: float | None) -> Model:
+        latest = self._latest
+        if latest is None or latest[0] != (roll, pitch, waterline):
+            triangles = tilted(self._triangles, roll, pitch, waterline or 0.0) if roll or pitch else self._triangles
+            body = (triangles, self._numbers) if waterline is None else with_image(triangles, self._numbers, waterline)
+            latest = self._latest = (roll, pitch, waterline), prepare(*body)
+        return latest[1]
 
 
 def scatter(
@@ -96,12 +123,10 @@ def scatter(
     phi: ArrayLike,
     bounces: int = 10,
     *,
-    method: Method = "auto",
-    rays_per_wavelength: float | None = None,
-    device: Device = "auto",
-    threads: int | None = None,
+    materials: Materials = None,
+    **options: Unpack[Options],
 ) -> Field:
-    """The monostatic far field of a perfectly conducting mesh: (a, 4, f) in metres, in the order HH, HV, VH, VV.
+    """The far field of a mesh: (a, 4, f) in metres, in the order HH, HV, VH, VV.
 
     Args:
         triangles: (n, 3, 3) in metres. Winding, holes, duplicates and interpenetrating parts do no harm.
@@ -109,93 +134,40 @@ def scatter(
         theta: (a,) in degrees from +z, from the target to the radar.
         phi: (a,) in degrees from +x toward +y, paired with `theta`.
         bounces: Surface hits, the first included.
-        method: `exact` cuts polygonal tubes at every edge, and `grid` shoots rays. `auto` is exact, unless a grid
-            that has converged costs less.
-        rays_per_wavelength: The grid's density at the highest frequency, 10 unless given. For `auto`, the least.
-        device: `auto` takes a CUDA card if there is one and the job is large enough to gain by it.
-        threads: CPU threads; all the cores that this process may use, unless given.
+        materials: One `Material` for all triangles, or one for each. None is a perfect conductor.
+        options: `edges`, `receiver`, `sea`, `roll`, `pitch`, `method`, `rays_per_wavelength`, `device` and `threads`,
+            as `Options` describes them.
     """
-    return Solver(triangles)._run(frequency, theta, phi, bounces, device, threads).field(method, rays_per_wavelength)[0]
+    return Solver(triangles, materials)._solve(frequency, theta, phi, bounces, options, sample_unfinished=False).field
 
 
-@dataclass(frozen=True)
-class _Run:
-    backend: Backend
-    spectrum: Spectrum
-    theta: Floats
-    phi: Floats
-    bounces: int
-
-    def field(self, method: Method, rays_per_wavelength: float | None) -> tuple[Field, Floats]:
-        """The field, and the ray density behind each aspect."""
-        check_choice("method", method, Method)
-        density = (
-            DEFAULT_RAYS_PER_WAVELENGTH
-            if rays_per_wavelength is None
-            else float(finite("rays_per_wavelength", rays_per_wavelength))
-        )
-        if density <= 0:
-            raise InputError(f"rays_per_wavelength: expected a number above 0, found {density:g}")
-        aspects = np.arange(len(self.theta))
-        if method == "auto":
-            return self._race(density)
-        if method == "grid":
-            return self._grid(aspects, density), np.full(len(aspects), density)
-        return self._exact(aspects, np.inf)[0], np.zeros(len(aspects))
-
-    def _race(self, density: float) -> tuple[Field, Floats]:
-        """Exact tubes get what a pair of grids would cost; where they need more, the grids run; then both get more.
-
-        Cost is counted in tubes and rays, not seconds, so the choice is the same on every run.
-        """
-        pending, densities = np.arange(len(self.theta)), np.zeros(len(self.theta))
-        field = np.empty((len(pending), 4, self.spectrum.size), np.complex128)
-        while len(pending):
-            rays = self._rays(views_of(self.backend.model, self.theta[pending], self.phi[pending], GRID_ROLL), density)
-            field[pending], finished = self._exact(pending, np.maximum(rays / _RAYS_PER_TUBE, _LEAST_BUDGET))
-            pending = pending[~finished]
-            if len(pending):
-                coarse, fine = self._grid(pending, 0.7 * density), self._grid(pending, density)
-                agreed = np.linalg.norm(fine - coarse, axis=(1, 2)) < _GRID_AGREEMENT * np.linalg.norm(
-                    fine, axis=(1, 2)
-                )
-                field[pending[agreed]], densities[pending[agreed]] = fine[agreed], density
-                pending, density = pending[~agreed], 2 * density
-        return field, densities
-
-    def _rays(self, views: Buffer, density: float) -> Floats:
-        return np.asarray(4 * views["limits"][:, 1] * views["limits"][:, 3] * (density * self.spectrum.turns[-1]) ** 2)
-
-    def _exact(self, aspects: Buffer, budget: Floats | float) -> tuple[Field, NDArray[np.bool_]]:
-        views = views_of(self.backend.model, self.theta[aspects], self.phi[aspects])
-        views["budget"] = budget
-        return self._trace("exact", views, 0.0)
-
-    def _grid(self, aspects: Buffer, density: float) -> Field:
-        views = views_of(self.backend.model, self.theta[aspects], self.phi[aspects], GRID_ROLL)
-        if (rays := self._rays(views, density).max(initial=0)) > MAX_RAYS:
-            raise InputError(
-                f"{density:g} rays per wavelength make {rays:.1e} rays an aspect; the limit is {MAX_RAYS:.0e}"
-            )
-        views["step"] = 1 / (density * self.spectrum.turns[-1])
-        return self._trace("grid", views, GRID_ROLL)[0]
-
-    def _trace(self, kernel: Kernel, views: Buffer, roll: float) -> tuple[Field, NDArray[np.bool_]]:
-        field = np.empty((len(views), 4, self.spectrum.size), np.complex128)
-        nearer = -(views["direction"] * self.backend.model.centre).sum(axis=1)
-
-        def use(batch: Buffer, grids: Buffer) -> None:
-            field[batch] = polarized(self.spectrum.field(grids, nearer[batch]), roll)
-
-        status = self.backend.run(kernel, views, self.bounces, self.spectrum.bands, self.spectrum.rows, use)
-        return field, status == DONE
-
-    def unfinished_power(self) -> Floats:
-        shares = np.empty(len(self.theta))
-
-        def use(batch: Buffer, grids: Buffer) -> None:
-            shares[batch] = grids[:, 0, 0]
-
-        views = views_of(self.backend.model, self.theta, self.phi, GRID_ROLL)
-        self.backend.run("unfinished", views, self.bounces, self.spectrum.bands, 1, use)
-        return shares
+def _request(
+    frequency: ArrayLike, theta: ArrayLike, phi: ArrayLike, bounces: int, options: Options
+) -> tuple[Request, Floats]:
+    """The checked arguments, and each aspect's roll and pitch."""
+    if unknown := sorted(options.keys() - Options.__annotations__):
+        raise TypeError(f"unknown argument '{unknown[0]}'. {suggest(unknown[0], Options.__annotations__)}")
+    method, device, threads = options.get("method", "auto"), options.get("device", "auto"), options.get("threads")
+    check_choice("method", method, Method)
+    check_choice("device", device, Device)
+    receiver = options.get("receiver")
+    if receiver is not None and (np.isscalar(receiver) or len(receiver) != 2):
+        raise InputError("receiver: expected its theta and its phi")
+    to_theta, to_phi = (theta, phi) if receiver is None else receiver
+    roll, pitch = options.get("roll", 0), options.get("pitch", 0)
+    angles = paired(theta=theta, phi=phi, receiver_theta=to_theta, receiver_phi=to_phi, roll=roll, pitch=pitch)
+    if options.get("sea") is not None and (np.cos(np.radians(angles[:, [0, 2]])) < 0).any():
+        raise InputError("theta: over 90 degrees is under the sea")
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    request = Request(
+        frequency=checked_frequency(frequency),
+        senders=angles[:, :2],
+        receivers=angles[:, 2:4],
+        bounces=checked_count("bounces", bounces),
+        edges=options.get("edges", True),
+        method=method,
+        rays_per_wavelength=checked_density(options.get("rays_per_wavelength")),
+        device=device,
+        threads=cores if threads is None else checked_count("threads", threads),
+    )
+    return request, angles[:, 4:]

@@ -8,7 +8,7 @@ from echoform.contracts.units import SPEED_OF_LIGHT
 from .buffers import aligned_zeros
 from .facets import Floats, Integers
 from .kernels.layout import BAND
-from .kernels.radiation import ORDERS, TAPS
+from .kernels.spreading import ORDERS, TAPS
 
 _OVERSAMPLING = 4
 """With it, the spline's aliases are at most 7^-6, under 1e-5, and that at the band's edge."""
@@ -50,17 +50,17 @@ class Spectrum:
         return runs
 
     def field(self, grids: Floats, nearer: Floats) -> NDArray[np.complex128]:
-        """(aspects, 3, frequencies) in metres, from grids (aspects, rows, 8).
+        """(aspects, 4, frequencies) in metres, a Jones matrix row by row, from grids (aspects, rows, 8).
 
-        `nearer` (aspects,) is how much nearer the radar the kernels' origin is than the phase centre.
+        `nearer` (aspects,) is how much shorter the path by the kernels' origin is than by the phase centre.
         """
-        terms = grids.view(np.complex128)[:, :, :3].transpose(0, 2, 1)
-        field = np.empty((len(grids), 3, len(self.turns)), np.complex128)
+        terms = grids.view(np.complex128).transpose(0, 2, 1)
+        field = np.empty((len(grids), 4, len(self.turns)), np.complex128)
         for band, run in zip(self.bands, self._runs, strict=True):
             bins, offsets = int(band["bins"]), np.arange(len(run)) - len(run) // 2
-            orders = terms[:, :, band["row"] : band["row"] + ORDERS * bins].reshape(len(grids), 3, ORDERS, bins)
+            orders = terms[:, :, band["row"] : band["row"] + ORDERS * bins].reshape(len(grids), 4, ORDERS, bins)
             sums = np.fft.fft(orders)[..., offsets] if bins > 1 else orders
             factors = (-2j * np.pi * self.turns[run]) ** (1 - np.arange(ORDERS)[:, None])
             field[:, :, run] = (sums * (factors / (2 * np.pi * np.sinc(offsets / bins) ** TAPS))).sum(axis=2)
-        field *= np.exp(4j * np.pi * nearer[:, None, None] * self.turns)
+        field *= np.exp(2j * np.pi * nearer[:, None, None] * self.turns)
         return field[:, :, self._restore]

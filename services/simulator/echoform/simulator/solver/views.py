@@ -1,4 +1,4 @@
-"""The radar's frame at each aspect, and the way back from the kernels' polarizations to H and V."""
+"""An antenna's frame at each aspect, and the way back from the kernels' polarizations to H and V."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,9 +12,9 @@ GRID_ROLL = 0.09
 """Radians about the line of sight. It keeps a ray grid off vertical edges, which it would sample coherently."""
 
 
-def views_of(model: Model, theta: Floats, phi: Floats, roll: float = 0.0) -> Buffer:
-    """One VIEW for each pair of angles in degrees. Unrolled, u is along V (theta-hat) and v along H (phi-hat)."""
-    t, p = np.radians(theta), np.radians(phi)
+def views_of(model: Model, angles: Floats, roll: float = 0.0) -> Buffer:
+    """A VIEW for each row of theta and phi, in degrees. Unrolled, u is along V (theta-hat) and v along H (phi-hat)."""
+    t, p = np.radians(angles.T)
     vertical = np.column_stack([np.cos(t) * np.cos(p), np.cos(t) * np.sin(p), -np.sin(t)])
     horizontal = np.column_stack([-np.sin(p), np.cos(p), np.zeros_like(p)])
     views = aligned_zeros((len(t),), VIEW)
@@ -28,7 +28,6 @@ def views_of(model: Model, theta: Floats, phi: Floats, roll: float = 0.0) -> Buf
 
 
 def polarized(field: NDArray[np.complex128], roll: float) -> NDArray[np.complex128]:
-    """(aspects, 4, frequencies) in the order HH, HV, VH, VV, from (aspects, 3, frequencies) in uu, uv, vv."""
-    c, s = np.cos(roll), np.sin(roll)
-    cross = [c * s, c * c - s * s, -c * s]
-    return np.einsum("pq,aqf->apf", [[s * s, 2 * c * s, c * c], cross, cross, [c * c, -2 * c * s, s * s]], field)
+    """(aspects, 4, frequencies) in the order HH, HV, VH, VV, from the order uu, uv, vu, vv."""
+    to_h_and_v = [[np.sin(roll), np.cos(roll)], [np.cos(roll), -np.sin(roll)]]
+    return np.asarray(np.einsum("pq,aqf->apf", np.kron(to_h_and_v, to_h_and_v), field))

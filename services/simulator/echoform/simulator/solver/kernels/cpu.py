@@ -1,44 +1,41 @@
-"""The CPU's entry points. Each takes a batch of aspects, and says how each one ended."""
+"""The CPU's entry points. Each takes a batch of aspects, and leaves how each one ended in its status."""
 
 from .compiling import entry_point
+from .diffraction import diffract
 from .exact import bounce, illuminate
 from .grid import shoot
-from .layout import DONE, Buffer, Light, Mesh, Scratch
+from .layout import DONE, Batch, Buffer, Light, Mesh, Scratch
 from .rays import escapes, unfinished_power
 from .vectors import vector
 
 
 @entry_point
-def trace_exact(
-    mesh: Mesh,
-    views: Buffer,
-    bounces: int,
-    bands: Buffer,
-    grids: Buffer,
-    status: Buffer,
-    scratch: Scratch,
-    light: Light,
-) -> None:
-    for aspect in range(len(views)):
-        status[aspect] = illuminate(mesh, views[aspect], light, scratch)
-        if status[aspect] == DONE:
-            status[aspect] = bounce(mesh, views[aspect], light, bounces, bands, grids[aspect], scratch, 0, 1)
+def trace_exact(mesh: Mesh, batch: Batch, scratch: Scratch, light: Light, sight: Light) -> None:
+    """For a monostatic batch, `sight` is `light`."""
+    for aspect in range(len(batch.senders)):
+        status = illuminate(mesh, batch.senders[aspect], light, scratch)
+        if status == DONE and not batch.monostatic:
+            status = illuminate(mesh, batch.receivers[aspect], sight, scratch)
+        batch.status[aspect] = bounce(mesh, batch, aspect, light, sight, scratch, 0, 1) if status == DONE else status
 
 
 @entry_point
-def trace_grid(
-    mesh: Mesh, views: Buffer, bounces: int, bands: Buffer, grids: Buffer, status: Buffer, scratch: Scratch
-) -> None:
-    for aspect in range(len(views)):
-        status[aspect] = shoot(mesh, views[aspect], bounces, bands, grids[aspect], scratch, 0, 1)
+def trace_grid(mesh: Mesh, batch: Batch, scratch: Scratch) -> None:
+    for aspect in range(len(batch.senders)):
+        batch.status[aspect] = shoot(mesh, batch, aspect, scratch, 0, 1)
 
 
 @entry_point
-def sample_unfinished(
-    mesh: Mesh, views: Buffer, bounces: int, shares: Buffer, status: Buffer, scratch: Scratch
-) -> None:
-    for aspect in range(len(views)):
-        status[aspect] = unfinished_power(mesh, views[aspect], bounces, scratch, shares[aspect, 0])
+def add_edge_waves(mesh: Mesh, wedges: Buffer, batch: Batch, scratch: Scratch) -> None:
+    for aspect in range(len(batch.senders)):
+        if batch.status[aspect] == DONE:
+            batch.status[aspect] = diffract(mesh, wedges, batch, aspect, scratch, 0, 1)
+
+
+@entry_point
+def sample_unfinished(mesh: Mesh, batch: Batch, scratch: Scratch) -> None:
+    for aspect in range(len(batch.senders)):
+        batch.status[aspect] = unfinished_power(mesh, batch, aspect, scratch)
 
 
 @entry_point

@@ -3,16 +3,17 @@
 Rays that have met the same facets stay parallel and keep their (u, v), so they travel together as one tube, with a bit
 mask for each row. Neighbours in a row radiate as one parallelogram, which equals the sum of their footprints.
 """
+# ruff: noqa: RUF046 (on CUDA, ceil and floor give floats)
 
 import math
 
 from .compiling import compiled, inlined
-from .lanes import ALL, LANE_NUMBERS, WIDTH, above, equal, first_bit, load, store, where
-from .layout import DONE, OUT_OF_ROOM, OUTLINE, TILE, Buffer, Mesh, Record, Scratch
-from .polygons import Box, Polygon, box_around, evaluate, line_at, polygon_of, rectangle
+from .lanes import LANE_NUMBERS, WIDTH, above, equal, first_bit, load, store, where
+from .layout import ABSORBER, DONE, OUT_OF_ROOM, OUTLINE, TILE, Batch, Buffer, Mesh, Record, Scratch
+from .polygons import Polygon, box_around, evaluate, line_at, polygon_of, rectangle
 from .radiation import patch_of, radiate
 from .search import CROWDED, EDGE_ON, find_candidates
-from .tubes import frame_of, launch, reflect, set_tube, source_of
+from .tubes import copy_tube, launch, material_of, reflect, set_tube, source_of
 from .vectors import dot, vector
 
 _BLOCKS = TILE // WIDTH
@@ -53,8 +54,8 @@ def _span_of(record: Record, tile: Tile) -> Span:
 
 @compiled
 def _rasterise(mesh: Mesh, tube: Record, tile: Tile, scratch: Scratch) -> int:
-    """Note in `work.owner` the facet that each ray within the tube's box meets first. Count the candidates."""
-    count = find_candidates(mesh, tube, scratch, len(scratch.candidates))
+    """Note in `work.owner` the layer that each ray within the tube's box meets first. Count the candidates."""
+    count = find_candidates(mesh, tube, scratch, len(scratch.candidates), False)
     if count <= 0:
         return count
     work, span = scratch.work[0], _span_of(tube, tile)
@@ -69,24 +70,21 @@ def _rasterise(mesh: Mesh, tube: Record, tile: Tile, scratch: Scratch) -> int:
             u = tile[0] + (load(LANE_NUMBERS, 0) + block * WIDTH) * tile[2]
             for row in range(span[2], span[3] + 1):
                 v, at = tile[1] + row * tile[2], row * _BLOCKS + block
-                depth, nearest, owner = (
-                    evaluate(vector(candidate.depth), u, v),
-                    load(work.nearest, at),
-                    load(work.owner, at),
-                )
-                wins = above(nearest, depth) | (equal(nearest, depth) & above(owner, candidate.facet))
+                depth = evaluate(vector(candidate.depth), u, v)
+                nearest, owner = load(work.nearest, at), load(work.owner, at)
+                wins = above(nearest, depth) | (equal(nearest, depth) & above(owner, candidate.layer))
                 for line in range(OUTLINE):
                     wins &= above(evaluate(line_at(candidate.lines, line), u, v), -mesh.tolerance)
                 store(work.nearest, at, where(wins, depth, nearest))
-                store(work.owner, at, where(wins, candidate.facet, owner))
+                store(work.owner, at, where(wins, candidate.layer, owner))
     return count
 
 
 @inlined
-def _owned_by(facet: float, work: Record, row: int, span: Span) -> int:
+def _owned_by(layer: float, work: Record, row: int, span: Span) -> int:
     mask = 0
     for block in range(span[0] >> 3, (span[1] >> 3) + 1):
-        mask |= equal(load(work.owner, row * _BLOCKS + block), facet) << block * WIDTH
+        mask |= equal(load(work.owner, row * _BLOCKS + block), layer) << block * WIDTH
     return mask
 
 
@@ -100,11 +98,11 @@ def _push_reflections(
         span = _span_of(candidate, tile)
         columns, first_row, last_row = 0, TILE, -1
         for row in range(span[2], span[3] + 1):
-            taken[row] = rays[row] & _owned_by(candidate.facet, scratch.work[0], row, span)
+            taken[row] = rays[row] & _owned_by(candidate.layer, scratch.work[0], row, span)
             if taken[row]:
                 rays[row] &= ~taken[row]
                 columns, first_row, last_row = columns | taken[row], min(first_row, row), row
-        if columns:
+        if columns and material_of(mesh, candidate.facet) != ABSORBER:
             last_column = first_bit(columns)
             while columns >> last_column + 1:
                 last_column += 1
@@ -116,13 +114,14 @@ def _push_reflections(
 
 @compiled
 def _radiate_rays(
-    mesh: Mesh, view: Record, tube: Record, rays: Buffer, tile: Tile, bands: Buffer, grid: Buffer, scratch: Scratch
+    mesh: Mesh, batch: Batch, aspect: int, tube: Record, rays: Buffer, tile: Tile, scratch: Scratch
 ) -> int:
-    """Add the field of the tube's rays whose way back to the radar is free."""
+    """Add the field of the tube's rays whose way to the receiver is free."""
+    view, grid = batch.receivers[aspect], batch.grids[aspect]
     if dot(vector(tube.normal), vector(view.direction)) > -EDGE_ON:
         return DONE
-    work, patch, span, obstacles = scratch.work[0], patch_of(tube, view), _span_of(tube, tile), 0
-    if tube.bounce > 1:
+    work, patch, span, obstacles = scratch.work[0], patch_of(mesh, tube, view), _span_of(tube, tile), 0
+    if tube.bounce > 1 or not batch.monostatic:
         set_tube(scratch.current[1], patch.surface, source_of(tube), polygon_of(tube), -1, 0)
         obstacles = _rasterise(mesh, scratch.current[1], tile, scratch)
         if obstacles == CROWDED:
@@ -138,18 +137,16 @@ def _radiate_rays(
             first = first_bit(pattern)
             stop = first_bit(pattern + (1 << first))
             pattern &= -1 << stop
-            radiate(
-                _around((first, stop - 1, since, row - 1), tile, 0.5), patch.path, patch.strength, bands, grid, work
-            )
+            footprint = _around((first, stop - 1, since, row - 1), tile, 0.5)
+            radiate(footprint, patch.path, patch.strength, batch.bands, grid, work)
         pattern, since = seen, row
     return DONE
 
 
 @compiled
-def shoot(
-    mesh: Mesh, view: Record, bounces: int, bands: Buffer, grid: Buffer, scratch: Scratch, part: int, parts: int
-) -> int:
+def shoot(mesh: Mesh, batch: Batch, aspect: int, scratch: Scratch, part: int, parts: int) -> int:
     """Trace every `parts`-th tile of the ray grid, and add up what its rays radiate."""
+    view = batch.senders[aspect]
     limits, side, tube, rays = view.limits, TILE * view.step, scratch.current[0], scratch.rays[len(scratch.rays) - 1]
     columns, rows = int((limits[1] - limits[0]) / side) + 1, int((limits[3] - limits[2]) / side) + 1
     for index in range(part, columns * rows, parts):
@@ -165,11 +162,11 @@ def shoot(
         while top:
             top -= 1
             last = scratch.tubes[top]
-            if last.bounce and _radiate_rays(mesh, view, last, scratch.rays[top], tile, bands, grid, scratch) != DONE:
+            if last.bounce and _radiate_rays(mesh, batch, aspect, last, scratch.rays[top], tile, scratch) != DONE:
                 return OUT_OF_ROOM
-            if last.bounce == bounces:
+            if last.bounce == batch.bounces:
                 continue
-            set_tube(tube, frame_of(last), source_of(last), polygon_of(last), last.facet, last.bounce)
+            copy_tube(tube, last, polygon_of(last), last.facet, 0)
             count = _rasterise(mesh, tube, tile, scratch)
             if count == CROWDED or top + count >= len(scratch.tubes):
                 return OUT_OF_ROOM

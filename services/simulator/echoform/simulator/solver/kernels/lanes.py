@@ -18,7 +18,7 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 from .compiling import Function
 
 WIDTH = 8
-ALL = 2**WIDTH - 1
+ALL = (1 << WIDTH) - 1
 LANE_NUMBERS = np.arange(WIDTH, dtype=np.float64)
 
 Lanes: TypeAlias = Any
@@ -162,8 +162,10 @@ def _accumulate(builder: Any, data: Any, row: Any, vector: Any) -> None:
         builder.store(builder.fadd(builder.load(address, align=8), vector), address, align=8)
         return
     first = builder.bitcast(address, ir.DoubleType().as_pointer())
+    signature = ir.FunctionType(ir.DoubleType(), [first.type, ir.DoubleType()])
+    add = cgutils.get_or_insert_function(builder.module, signature, "llvm.nvvm.atomic.load.add.f64.p0f64")
     for i, value in enumerate(_separate(builder, vector)):
-        builder.atomic_rmw("fadd", builder.gep(first, [_I32(i)]), value, "monotonic")
+        builder.call(add, [builder.gep(first, [_I32(i)]), value])
 
 
 def _arithmetic(instruction: str) -> Callable[..., Any]:
@@ -207,6 +209,16 @@ def following(values: Lanes) -> Lanes:
     return np.roll(values, -1)
 
 
+@_emit(_LANES, "lanes", lambda builder, x: _shuffle(builder, x, [i ^ 1 for i in range(WIDTH)]))
+def pairs_swapped(values: Lanes) -> Lanes:
+    return values[np.arange(WIDTH) ^ 1]
+
+
+@_emit(_LANES, "lanes", lambda builder, x: _shuffle(builder, x, [i ^ 4 for i in range(WIDTH)]))
+def halves_swapped(values: Lanes) -> Lanes:
+    return values[np.arange(WIDTH) ^ 4]
+
+
 @_emit(_LANES, "lanes array int", _permute)
 def permute(values: Lanes, table: Any, row: int) -> Lanes:
     """The lanes in the order that one row of an int64 table lists."""
@@ -215,7 +227,7 @@ def permute(values: Lanes, table: Any, row: int) -> Lanes:
 
 @_emit(_LANES, "int lanes lanes", _choose)
 def where(mask: int, chosen: Lanes, otherwise: Lanes) -> Lanes:
-    return np.where((mask >> np.arange(WIDTH)) & 1, chosen, otherwise).astype(np.float64)
+    return np.asarray(np.where((mask >> np.arange(WIDTH)) & 1, chosen, otherwise), np.float64)
 
 
 @_emit(types.int64, "lanes lanes", _comparison(">"))

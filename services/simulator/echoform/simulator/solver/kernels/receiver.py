@@ -1,4 +1,4 @@
-"""What the radar sees of a later bounce: its overlap with the pieces of that facet that the radar lit directly."""
+"""What the receiver sees of a bounce: its overlap with the pieces of that facet that the receiver would light."""
 
 from .compiling import compiled, inlined
 from .lanes import ALL, WIDTH, first_bit, least, load, most, store
@@ -50,7 +50,7 @@ def radiate_what_is_seen(
     start, stop = light.first[tube.facet], light.first[tube.facet + 1]
     if start == stop or dot(vector(tube.normal), vector(view.direction)) >= 0:
         return
-    work, patch, section = scratch.work[0], patch_of(tube, view), polygon_of(tube)
+    work, patch, section = scratch.work[0], patch_of(mesh, tube, view), polygon_of(tube)
     u, v = patch.seen_u, patch.seen_v
     box = box_around(evaluate(u, section.u, section.v), evaluate(v, section.u, section.v))
     for group in range(start >> 6, ((stop - 1) >> 6) + 1):

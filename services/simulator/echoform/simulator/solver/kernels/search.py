@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 from .compiling import compiled, inlined
-from .lanes import ALL, above, equal, first_bit, least, load, magnitude, maximum, minimum, most, splat, store, where
-from .layout import CORNERS, OUTLINE, Buffer, Mesh, Record, Scratch
+from .lanes import ALL, above, equal, first_bit, least, load, magnitude, maximum, most, store, where
+from .layout import OUTLINE, Buffer, Mesh, Record, Scratch
 from .polygons import Line, Polygon, area, clip, edges, evaluate, left_of, normalised, polygon_of, save, store_lines
-from .tubes import Frame, Plane, depth_of, facing_plane, frame_of, source_of
+from .tubes import Frame, Plane, depth_of, facing_plane, frame_of, material_of, source_of
 from .vectors import Vector, absolute, cross, dot, load_vector, moved, scaled
 
 EDGE_ON = 1e-10
@@ -98,11 +98,13 @@ def _facets_in_tube(
     floor: Line,
     tolerance: float,
     work: Record,
+    backward: bool,
 ) -> int:
     """The mask of a leaf's facets that overlap the tube. Their half-planes and depths go to `work.outlines`."""
     normal = load_vector(leaf.normal, 0)
     cosine = dot(normal, frame.direction)
-    mask = (above(-EDGE_ON, cosine) & leaf.front) | (above(cosine, EDGE_ON) & leaf.back)
+    against, along = (leaf.back, leaf.front) if backward else (leaf.front, leaf.back)
+    mask = (above(-EDGE_ON, cosine) & against) | (above(cosine, EDGE_ON) & along)
     a, b, c, d = (
         load_vector(leaf.corner, 0),
         load_vector(leaf.corner, 3),
@@ -148,10 +150,11 @@ def _facets_in_tube(
 
 
 @compiled
-def find_candidates(mesh: Mesh, tube: Record, scratch: Scratch, limit: int) -> int:
+def find_candidates(mesh: Mesh, tube: Record, scratch: Scratch, limit: int, backward: bool) -> int:
     """Fill `scratch.candidates` with each facet's part inside the tube, and count them: `CROWDED` if over `limit`.
 
-    Near boxes are opened first, and nothing is looked for behind a facet that blocks the whole tube.
+    Near boxes are opened first, and nothing is looked for behind a facet that blocks the whole tube. A `backward`
+    tube runs against the wave, to learn whether it gets through, and such a facet ends the search.
     """
     work, tolerance = scratch.work[0], mesh.tolerance
     frame, source, section = frame_of(tube), source_of(tube), polygon_of(tube)
@@ -178,7 +181,7 @@ def find_candidates(mesh: Mesh, tube: Record, scratch: Scratch, limit: int) -> i
                 stack[slot], stack_depth[slot] = node.child[at], away
                 top += 1
             continue
-        mask = _facets_in_tube(mesh.leaves[~index], tube, shape, frame, start, end, floor, tolerance, work)
+        mask = _facets_in_tube(mesh.leaves[~index], tube, shape, frame, start, end, floor, tolerance, work, backward)
         while mask:
             at = first_bit(mask)
             mask &= mask - 1
@@ -196,8 +199,11 @@ def find_candidates(mesh: Mesh, tube: Record, scratch: Scratch, limit: int) -> i
                     save(candidate, polygon)
                     candidate.depth[0], candidate.depth[1], candidate.depth[2] = depth
                     candidate.facet, candidate.area = facet, area(polygon)
+                    candidate.layer = facet - (material_of(mesh, facet) << 32)
                     count += 1
                     if equal(polygon.u, section.u) & equal(polygon.v, section.v) == ALL:
+                        if backward:
+                            return count
                         farthest = most(evaluate(depth, polygon.u, polygon.v))
                         if farthest < end_depth:
                             plane = facing_plane(mesh, facet, frame.direction)

@@ -2,7 +2,7 @@
 
 from .compiling import compiled, inlined
 from .lanes import ALL, WIDTH, above, first_bit, least, load, most, store
-from .layout import OUTLINE, Buffer, Mesh, Record, Scratch
+from .layout import ABSORBER, OUTLINE, Buffer, Mesh, Record, Scratch
 from .polygons import (
     Line,
     Polygon,
@@ -16,7 +16,7 @@ from .polygons import (
     save,
     set_box,
 )
-from .tubes import reflect
+from .tubes import material_of, reflect
 from .vectors import vector
 
 FULL = -1
@@ -26,13 +26,13 @@ _NEVER = 1e300
 
 @inlined
 def _in_front(occluder: Record, candidate: Record) -> Line:
-    """Where the occluder's plane is the nearer. In one plane the lower facet number wins, in every tube alike."""
+    """Where the occluder's plane is the nearer. In one plane the lower layer wins, in every tube alike."""
     a, b = candidate.depth[0] - occluder.depth[0], candidate.depth[1] - occluder.depth[1]
     c, size = candidate.depth[2] - occluder.depth[2], abs(a) + abs(b)
     if size > 0:
         scale = 1.0 / size
         return a * scale, b * scale, c * scale
-    return 0.0, 0.0, _NEVER if c > 0 or (c == 0 and occluder.facet < candidate.facet) else -_NEVER
+    return 0.0, 0.0, _NEVER if c > 0 or (c == 0 and occluder.layer < candidate.layer) else -_NEVER
 
 
 @inlined
@@ -88,7 +88,7 @@ def _rank_by_area(scratch: Scratch, count: int) -> None:
 
 @compiled
 def reflect_lit_parts(mesh: Mesh, tube: Record, scratch: Scratch, count: int, reflected: Buffer, length: int) -> int:
-    """Append to `reflected` a tube for each lit piece of the candidates that have an area. Return its length, or `FULL`."""
+    """Append to `reflected` a tube for each lit piece of the candidates. Return its length, or `FULL`."""
     candidates, boxes, pieces, tolerance = scratch.candidates, scratch.boxes, scratch.pieces, mesh.tolerance
     if count > 1:
         _rank_by_area(scratch, count)
@@ -96,6 +96,8 @@ def reflect_lit_parts(mesh: Mesh, tube: Record, scratch: Scratch, count: int, re
         scratch.order[0] = 0
     for rank in range(count):
         candidate, before = candidates[scratch.order[rank]], length
+        if material_of(mesh, candidate.facet) == ABSORBER:
+            continue
         top = _push(pieces, 0, polygon_of(candidate), 0 if count > 1 else 1)
         while top:
             top -= 1

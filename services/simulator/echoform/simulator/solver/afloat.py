@@ -1,0 +1,68 @@
+"""A target that rolls and pitches on a level sea."""
+
+import dataclasses
+import itertools
+from collections.abc import Callable
+
+import numpy as np
+
+from echoform.contracts.errors import InputError
+
+from ..surfaces import Sea
+from .facets import Floats, Integers
+from .kernels.layout import ABSORBER
+from .methods import Field
+from .request import Request
+
+_AWASH = 1e-6  # of the height; vertices this near the sea lie on it
+
+
+def tilted(triangles: Floats, roll: float, pitch: float, waterline: float) -> Floats:
+    """Turned by degrees about +x and then about +y, through the point (0, 0, waterline)."""
+    (cos_r, cos_p), (sin_r, sin_p) = np.cos(np.radians([roll, pitch])), np.sin(np.radians([roll, pitch]))
+    about_x = np.array([[1, 0, 0], [0, cos_r, -sin_r], [0, sin_r, cos_r]])
+    about_y = np.array([[cos_p, 0, sin_p], [0, 1, 0], [-sin_p, 0, cos_p]])
+    pivot = np.array([0, 0, waterline])
+    return np.asarray((triangles - pivot) @ (about_y @ about_x).T + pivot)
+
+
+def with_image(triangles: Floats, materials: Integers, waterline: float) -> tuple[Floats, Integers]:
+    """What stands above the sea, and its mirror image as an absorber.
+
+    A wave from an antenna's image has to pass the target's image, just as the real wave has to pass the target on its
+    way to the sea. So the image casts the target's shadow on the water, and closes the hull from below.
+    """
+    triangles = triangles - [0, 0, waterline]
+    heights = triangles[:, :, 2]
+    if heights.max() <= 0:
+        raise InputError(f"the whole target lies under the waterline, z = {waterline:g} m")
+    heights[np.abs(heights) < _AWASH * heights.max()] = 0
+    top, middle, bottom = np.take_along_axis(triangles, np.argsort(-heights)[:, :, None], axis=1).transpose(1, 0, 2)
+
+    def at_sea(upper: Floats, lower: Floats) -> Floats:
+        """`lower`, or where the side from `upper` enters the water on its way there."""
+        sunk = (upper[:, 2:] > 0) & (lower[:, 2:] < 0)
+        crossing = upper + (lower - upper) * upper[:, 2:] / np.where(sunk, upper[:, 2:] - lower[:, 2:], 1)
+        return np.where(sunk, crossing * [1, 1, 0], lower)
+
+    first = np.stack([top, at_sea(top, middle), at_sea(top, bottom)], axis=1)
+    second = np.stack([middle, at_sea(middle, bottom), at_sea(top, bottom)], axis=1)
+    kept = np.concatenate([top[:, 2] > 0, (middle[:, 2] > 0) & (bottom[:, 2] < 0)])
+    above, materials = np.concatenate([first, second])[kept], np.tile(materials, 2)[kept]
+    both = np.concatenate([above, above * [1, 1, -1]]) + np.array([0, 0, waterline])
+    return both, np.concatenate([materials, np.full(len(above), ABSORBER)])
+
+
+def four_paths(sea: Sea, request: Request, solve: Callable[[Request], tuple[Field, Floats]]) -> tuple[Field, Floats]:
+    """The sum over the sender and its image, and the receiver and its image. Also the highest ray density."""
+
+    def antennas(angles: Floats) -> list[tuple[Floats, Field]]:
+        mirror = sea.mirror(request.frequency, angles[:, 0])
+        return [(angles, np.ones_like(mirror)), (angles * [-1, 1] + [180, 0], mirror)]
+
+    total, densities = np.zeros((len(request.senders), 4, len(request.frequency)), np.complex128), []
+    for (senders, sent), (receivers, got) in itertools.product(antennas(request.senders), antennas(request.receivers)):
+        field, density = solve(dataclasses.replace(request, senders=senders, receivers=receivers))
+        total += field * (got[:, :, None] * sent[:, None]).reshape(field.shape)
+        densities.append(density)
+    return total, np.max(densities, axis=0)

@@ -1,0 +1,99 @@
+"""Which facets touch a line segment along part of its length, whether or not they share its vertices. CPU only."""
+
+import math
+
+from .compiling import entry_point, inlined
+from .lanes import above, first_bit, load, magnitude, maximum, minimum
+from .layout import CORNERS, Buffer, Mesh, Record
+from .vectors import Vector, absolute, cross, dot, load_vector, moved, scaled, vector
+
+
+@inlined
+def _corner(leaf: Record, at: int, corner: int) -> Vector:
+    row = 3 * (corner % CORNERS)
+    return leaf.corner[row, at], leaf.corner[row + 1, at], leaf.corner[row + 2, at]
+
+
+@inlined
+def _boxes_on_segment(node: Record, middle: Vector, reach: Vector, gap: float) -> int:
+    """The separating axes of a box and a segment: the box's own, and each of them across the segment."""
+    apart, half = (
+        moved(load_vector(node.centre, 0), middle, -1.0),
+        moved(load_vector(node.half, 0), (gap, gap, gap), 1.0),
+    )
+    size, across = absolute(reach), cross(apart, reach)
+    mask = above(half[0] + size[0], magnitude(apart[0])) & above(half[1] + size[1], magnitude(apart[1]))
+    mask &= above(half[2] + size[2], magnitude(apart[2]))
+    mask &= ~above(magnitude(across[0]), half[1] * size[2] + half[2] * size[1])
+    mask &= ~above(magnitude(across[1]), half[2] * size[0] + half[0] * size[2])
+    mask &= ~above(magnitude(across[2]), half[0] * size[1] + half[1] * size[0])
+    return int(node.used & mask)
+
+
+@inlined
+def _stretch_on(leaf: Record, at: int, normal: Vector, start: Vector, step: Vector, gap: float) -> tuple[float, float]:
+    """The fractions of the segment between which it lies over a facet."""
+    low, high = 0.0, 1.0
+    for corner in range(CORNERS):
+        here = _corner(leaf, at, corner)
+        inward = cross(normal, moved(_corner(leaf, at, corner + 1), here, -1.0))
+        slack, before, change = (
+            gap * math.sqrt(dot(inward, inward)),
+            dot(inward, moved(start, here, -1.0)),
+            dot(inward, step),
+        )
+        if min(before, before + change) < -slack:
+            if change > 0:
+                low = max(low, -(before + slack) / change)
+            else:
+                high = min(high, (before + slack) / max(-change, 1e-300))
+    return low, high
+
+
+@entry_point
+def find_fins(mesh: Mesh, segments: Buffer, gap: float, stack: Buffer, fins: Buffer) -> int:
+    """List the fins that stand on each of `segments` (n, 2, 3), and count them; -1 if `fins` is too short.
+
+    A facet that ends on a segment is one fin, and a facet that runs on past it is two. A row of `fins` holds the
+    segment, the facet, the fractions of the segment between which they touch, and the fin's direction (3).
+    """
+    count = 0
+    for segment in range(len(segments)):
+        start, end = vector(segments[segment, 0]), vector(segments[segment, 1])
+        step = moved(end, start, -1.0)
+        length, top = math.sqrt(dot(step, step)), 1
+        stack[0] = 0
+        while top:
+            top -= 1
+            index = stack[top]
+            if index >= 0:
+                mask = _boxes_on_segment(mesh.nodes[index], moved(start, step, 0.5), scaled(step, 0.5), gap)
+                while mask:
+                    stack[top] = mesh.nodes[index].child[first_bit(mask)]
+                    mask &= mask - 1
+                    top += 1
+                continue
+            leaf = mesh.leaves[~index]
+            normals, offsets = load_vector(leaf.normal, 0), load(leaf.offset, 0)
+            first, last = dot(normals, start) - offsets, dot(normals, end) - offsets
+            mask = leaf.used & above(gap, minimum(first, last)) & above(maximum(first, last), -gap)
+            while mask:
+                at = first_bit(mask)
+                mask &= mask - 1
+                normal = leaf.normal[0, at], leaf.normal[1, at], leaf.normal[2, at]
+                low, high = _stretch_on(leaf, at, normal, start, step, gap)
+                height, climb = dot(normal, start) - leaf.offset[0, at], dot(normal, step)
+                if (high - low) * length < 8 * gap or max(abs(height + climb * low), abs(height + climb * high)) > gap:
+                    continue
+                for sense in (-1.0, 1.0):
+                    direction, width = scaled(cross(normal, step), sense / length), 0.0
+                    for corner in range(CORNERS):
+                        width = max(width, dot(direction, moved(_corner(leaf, at, corner), start, -1.0)))
+                    if width > 2 * gap:
+                        if count == len(fins):
+                            return -1
+                        fin = fins[count]
+                        fin[0], fin[1], fin[2], fin[3] = segment, ~index * 8 + at, low, high
+                        fin[4], fin[5], fin[6] = direction
+                        count += 1
+    return count

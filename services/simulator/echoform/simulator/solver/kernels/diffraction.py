@@ -1,0 +1,87 @@
+"""Edge waves from the stretches of each wedge that both the sender and the receiver can see. Both methods add them."""
+
+import math
+
+from .compiling import compiled, inlined
+from .fringe import edge_wave
+from .lanes import Lanes, least, most, splat, where
+from .layout import DONE, OUT_OF_ROOM, Batch, Buffer, Mesh, Record, Scratch
+from .polygons import polygon_of, rectangle
+from .search import CROWDED, EDGE_ON, find_candidates
+from .spreading import FLAT_LINE, spread
+from .tubes import Frame, Plane, set_tube
+from .vectors import cross, dot, moved, scaled, vector
+
+_END_ON = 1e-5  # the sine of the angle under which an edge is seen as a point
+_THIN = 8.0  # tolerances
+
+
+@inlined
+def _is_in_the_air(wedge: Record, view: Record) -> bool:
+    """Whether an antenna is in front of either face, and off the edge's line."""
+    across = cross(vector(wedge.tangent), vector(view.direction))
+    facing = max(dot(across, vector(wedge.inward[0])), -dot(across, vector(wedge.inward[1])))
+    return bool(facing > -EDGE_ON and dot(across, across) > _END_ON**2)
+
+
+@compiled
+def _add_shadows(mesh: Mesh, wedge: Record, view: Record, scratch: Scratch, length: int) -> int:
+    """Sort into `scratch.spans` the stretches that an antenna cannot see. Return its new length, or `CROWDED`."""
+    tangent, toward = vector(wedge.tangent), scaled(vector(view.direction), -1.0)
+    across = cross(toward, tangent)
+    across = scaled(across, 1.0 / math.sqrt(dot(across, across)))
+    origin, normal = moved(vector(wedge.start), vector(wedge.clear), 1.0), cross(tangent, across)
+    sheet, tube = rectangle((0.0, wedge.length, -_THIN * mesh.tolerance, _THIN * mesh.tolerance)), scratch.current[0]
+    set_tube(tube, Frame(origin, tangent, across, toward), Plane(normal, dot(normal, origin)), sheet, -1, 0)
+    count, spans = find_candidates(mesh, tube, scratch, len(scratch.spans) - length, True), scratch.spans
+    if count == CROWDED:
+        return CROWDED
+    for index in range(count):
+        shadow, slot = polygon_of(scratch.candidates[index]).u, length + index
+        while slot and spans[slot - 1, 0] > least(shadow):
+            spans[slot, 0], spans[slot, 1] = spans[slot - 1, 0], spans[slot - 1, 1]
+            slot -= 1
+        spans[slot, 0], spans[slot, 1] = least(shadow), most(shadow)
+    return length + count
+
+
+@compiled
+def _radiate_stretch(
+    path: float, slope: float, length: float, wave: Lanes, bands: Buffer, grid: Buffer, taps: Buffer
+) -> None:
+    """Add a stretch whose path from sender to receiver starts at `path` and grows by `slope` a metre."""
+    rise = slope * length
+    for index in range(len(bands)):
+        if abs(rise) * bands[index].highest > FLAT_LINE:
+            order, paths, weights, mask = 2, where(1, path, path + rise), where(1, -1 / slope, 1 / slope), 0b11
+        else:
+            order, paths, weights, mask = 1, splat(path + 0.5 * rise), splat(length), 0b1
+        spread(grid, bands[index], order, paths, weights, mask, wave, taps)
+
+
+@compiled
+def diffract(mesh: Mesh, wedges: Buffer, batch: Batch, aspect: int, scratch: Scratch, part: int, parts: int) -> int:
+    """Add the edge wave of every `parts`-th wedge."""
+    sender, receiver, grid = batch.senders[aspect], batch.receivers[aspect], batch.grids[aspect]
+    gradient = moved(vector(sender.direction), vector(receiver.direction), 1.0)
+    for index in range(part, len(wedges), parts):
+        wedge = wedges[index]
+        if not (_is_in_the_air(wedge, sender) and _is_in_the_air(wedge, receiver)):
+            continue
+        shadows = _add_shadows(mesh, wedge, sender, scratch, 0)
+        if shadows != CROWDED and not batch.monostatic:
+            shadows = _add_shadows(mesh, wedge, receiver, scratch, shadows)
+        if shadows == CROWDED:
+            return OUT_OF_ROOM
+        start, wave, known = 0.0, splat(0.0), False
+        for shadow in range(shadows + 1):
+            stop = scratch.spans[shadow, 0] if shadow < shadows else wedge.length
+            if stop - start > _THIN * mesh.tolerance:
+                if not known:
+                    wave, known = edge_wave(wedge, sender, receiver), True
+                slope = dot(gradient, vector(wedge.tangent))
+                path = dot(gradient, vector(wedge.start)) + slope * start
+                _radiate_stretch(path, slope, stop - start, wave, batch.bands, grid, scratch.work[0].taps)
+            if shadow < shadows:
+                start = max(start, scratch.spans[shadow, 1])
+    return DONE

@@ -1,0 +1,81 @@
+"""The first half of a non-uniform FFT: point terms, each a weight and a path length, spread on a periodic grid.
+
+A term of order n stands for weight exp(-jk path) (-jk)^(1 - n) / (2 pi). The weights do not depend on frequency, so one
+FFT for each order gives the field at all frequencies.
+"""
+
+import math
+
+from .compiling import inlined
+from .jones import times
+from .lanes import Lanes, accumulate, first_bit, floor, store, total, where
+from .layout import Buffer, Record
+
+ORDERS = 3
+TAPS = 6
+"""Terms are spread with a quintic B-spline. Being smooth, it keeps its accuracy where large terms cancel."""
+FLAT_LINE = 1e-3 / (2 * math.pi)
+"""The phase spread along a line, in turns, under which one term at its middle is closer than one at each end."""
+
+
+@inlined
+def _phasor(turns: Lanes) -> tuple[Lanes, Lanes]:
+    """The real and imaginary parts of exp(-2 pi j turns): Taylor series at a quarter of the angle, doubled twice."""
+    x = (floor(turns + 0.5) - turns) * (math.pi / 2)
+    y = x * x
+    sine = x + x * y * (
+        -1 / 6
+        + y
+        * (
+            1 / 120
+            + y * (-1 / 5040 + y * (1 / 362880 + y * (-1 / 39916800 + y * (1 / 6227020800 + y * (-1 / 1307674368000)))))
+        )
+    )
+    cosine = 1.0 + y * (
+        -1 / 2
+        + y
+        * (
+            1 / 24
+            + y * (-1 / 720 + y * (1 / 40320 + y * (-1 / 3628800 + y * (1 / 479001600 + y * (-1 / 87178291200)))))
+        )
+    )
+    cosine, sine = cosine * cosine - sine * sine, 2.0 * sine * cosine
+    return cosine * cosine - sine * sine, 2.0 * sine * cosine
+
+
+@inlined
+def _spline_half(t: Lanes) -> tuple[Lanes, Lanes, Lanes]:
+    """The quintic B-spline at t - 3, t - 2 and t - 1, for t between 0 and 1."""
+    square = t * t
+    outer = square * square * t * (1 / 120)
+    middle = 1 / 120 + t * (5 / 120 + t * (10 / 120 + t * (10 / 120 + t * (5 / 120 - t * (5 / 120)))))
+    inner = 26 / 120 + t * (50 / 120 + t * (20 / 120 + t * (-20 / 120 + t * (-20 / 120 + t * (10 / 120)))))
+    return outer, middle, inner
+
+
+@inlined
+def spread(
+    grid: Buffer, band: Record, order: int, path: Lanes, weight: Lanes, mask: int, strength: Lanes, taps: Buffer
+) -> None:
+    """Add the terms in the lanes of `mask` to the grid of one band and order."""
+    real, imaginary = _phasor(path * band.carrier)
+    real, imaginary = where(mask, real * weight, 0.0), where(mask, imaginary * weight, 0.0)
+    start, wrap = band.row + order * band.bins, band.bins - 1
+    if not wrap:
+        accumulate(grid, start, times(strength, total(real), total(imaginary)))
+        return
+    position = path * band.bins_per_metre
+    whole = floor(position)
+    before, after = _spline_half(1.0 - (position - whole)), _spline_half(position - whole)
+    for tap in range(3):
+        store(taps, tap, before[tap])
+        store(taps, TAPS - 1 - tap, after[tap])
+    store(taps, 6, whole)
+    store(taps, 7, real)
+    store(taps, 8, imaginary)
+    while mask:
+        at = first_bit(mask)
+        mask &= mask - 1
+        term, first = times(strength, taps[7, at], taps[8, at]), int(taps[6, at]) - 2
+        for tap in range(TAPS):
+            accumulate(grid, start + ((first + tap) & wrap), term * taps[tap, at])

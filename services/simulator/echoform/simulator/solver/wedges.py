@@ -1,0 +1,96 @@
+"""The real edges of a mesh, found from its shape and not from how its triangles are connected.
+
+An edge is real where the facets that touch it leave a sector of open air well over a half turn wide. So the foot of a
+box that stands on a deck is none, nor is a seam between unwelded plates, nor one of a faceted curve.
+"""
+
+import numpy as np
+
+from .buffers import aligned_zeros, new_scratch
+from .facets import Facets, Floats, Integers, cluster
+from .kernels.contacts import find_fins
+from .kernels.layout import CONDUCTOR, WEDGE, Buffer, Mesh
+
+CREASE = np.radians(30.1)
+"""A surface that turns by less is taken for a smooth one. That covers any regular prism of twelve sides or more."""
+_GAP = 1e-6  # of the radius; facets closer than this touch, as they must in a float32 file
+_ALIGNED = 1e-3  # radians between fins that are one face
+_SKEW = np.array([0.7163, 0.2875, 0.6358])
+
+
+def find_wedges(mesh: Mesh, depth: int, vertices: Floats, facets: Facets) -> Buffer:
+    owners, segments, inward = _sides_of_facets(vertices, facets)
+    segment, facet, stretch, direction = _fins(mesh, depth, segments)
+    normals = facets.planes[owners, :3]
+    angle = np.arctan2(_dot(direction, normals[segment]), _dot(direction, inward[segment]))
+
+    # Cut each segment wherever a fin starts or stops, and pair each fin with the pieces that it covers.
+    lengths = np.linalg.norm(segments[:, 1] - segments[:, 0], axis=1)
+    cuts = np.column_stack([np.repeat(segment, 2).astype(np.float64), stretch.ravel()])
+    numbers = cluster(cuts, 1e-9)
+    ends = np.empty((numbers.max(initial=0) + 2, 2))
+    ends[numbers] = cuts
+    first, stop = numbers.reshape(-1, 2).T
+    fin = np.repeat(np.arange(len(segment)), stop - first)
+    piece = np.arange(len(fin)) - np.repeat(np.cumsum(stop - first) - stop, stop - first)
+
+    def least(values: Floats | Integers, among: Buffer, otherwise: float) -> Floats:
+        result = np.full(len(ends), otherwise)
+        np.minimum.at(result, piece[among[fin]], values[fin][among[fin]].astype(np.float64))
+        return result
+
+    aligned = np.abs(angle) < _ALIGNED
+    lowest = least(facet, aligned, np.inf)  # of several facets that make one face, it speaks for all
+    lowest[piece[facets.materials[facet[fin]] != CONDUCTOR]] = np.inf
+    pieces = np.flatnonzero(np.isfinite(lowest))
+    of = ends[pieces, 0].astype(np.int64)
+    low, high = ends[pieces, 1], ends[pieces + 1, 1]
+    counted = (lowest[pieces] == owners[of]) & ((high - low) * lengths[of] > 16 * _GAP * mesh.radius)
+
+    found = []
+    for side, sense in enumerate((1.0, -1.0)):
+        air = least(sense * angle % (2 * np.pi), ~aligned, 2 * np.pi)[pieces]
+        x, y = inward[of], sense * normals[of]
+        # Both faces find their wedge, with opposite tangents.
+        real = counted & (air > np.pi + CREASE) & facets.exposed[owners[of], side] & (np.cross(x, y) @ _SKEW > 0)
+        start, step = segments[of, 0], segments[of, 1] - segments[of, 0]
+        wedges = aligned_zeros((real.sum(),), WEDGE)
+        wedges["start"] = (start + step * (low if sense > 0 else high)[:, None])[real]
+        wedges["tangent"] = np.cross(x, y)[real]
+        wedges["length"], wedges["opening"] = ((high - low) * lengths[of])[real], air[real] / np.pi
+        x, y, air = x[real], y[real], air[real, None]
+        wedges["inward"] = np.stack([x, x * np.cos(air) + y * np.sin(air)], axis=1)
+        wedges["clear"] = (x * np.cos(air / 2) + y * np.sin(air / 2)) * (4 * _GAP * mesh.radius)
+        found.append(wedges)
+    return np.concatenate(found, dtype=WEDGE)
+
+
+def _dot(a: Floats, b: Floats) -> Floats:
+    return np.asarray(np.einsum("ij,ij->i", a, b))
+
+
+def _sides_of_facets(vertices: Floats, facets: Facets) -> tuple[Integers, Floats, Floats]:
+    """The facet, the ends (n, 2, 3) and the inward direction of each side that is not plainly a smooth seam."""
+    start, end = facets.corners, np.roll(facets.corners, -1, axis=1)
+    owners, corner = np.nonzero(
+        (start != end) & (facets.exposed.any(axis=1) & (facets.materials == CONDUCTOR))[:, None]
+    )
+    start, end = start[owners, corner], end[owners, corner]
+    inward = np.cross(facets.planes[owners, :3], vertices[end] - vertices[start])
+    inward /= np.linalg.norm(inward, axis=1, keepdims=True)
+    keys = np.minimum(start, end) * len(vertices) + np.maximum(start, end)
+    order = np.argsort(keys)
+    one, other = order[:-1], order[1:]
+    seam = (keys[one] == keys[other]) & (_dot(inward[one], inward[other]) < -np.cos(CREASE))
+    kept = ~np.isin(keys, keys[one[seam]])
+    return owners[kept], vertices[np.column_stack([start, end])[kept]], inward[kept]
+
+
+def _fins(mesh: Mesh, depth: int, segments: Floats) -> tuple[Integers, Integers, Floats, Floats]:
+    """Each fin's segment, facet, stretch (2) and direction (3)."""
+    room, count, stack = 4 * len(segments), -1, new_scratch(depth, 1).stack
+    while count < 0:
+        fins, room = np.empty((room, 7)), 4 * room
+        count = find_fins(mesh, segments, _GAP * mesh.radius, stack, fins)
+    segment, facet = fins[:count, :2].T.astype(np.int64)
+    return segment, facet, fins[:count, 2:4], fins[:count, 4:]

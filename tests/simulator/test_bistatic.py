@@ -1,0 +1,61 @@
+import numpy as np
+import pytest
+from scipy.special import spherical_jn, spherical_yn
+
+from echoform.simulator import scatter
+from echoform.simulator.targets import shapes
+from tests.simulator.scenes import HH, HV, ONE_METRE, VH, VV, aspects, boxes, dbsm, difference
+
+
+def mie(size, apart):
+    """A conducting sphere's |S| in wavelengths, across and within the plane of scattering. `size` is k radius."""
+    orders, cosine = np.arange(1, int(size + 4 * size ** (1 / 3) + 8)), -np.cos(np.radians(apart))
+    j, dj = spherical_jn(orders, size), spherical_jn(orders, size, derivative=True)
+    h, dh = j + 1j * spherical_yn(orders, size), dj + 1j * spherical_yn(orders, size, derivative=True)
+    total, before, pi = 0, 0, np.ones_like(cosine)
+    for n, a, b in zip(orders, (j + size * dj) / (h + size * dh), j / h, strict=True):
+        tau = n * cosine * pi - (n + 1) * before
+        total = total + (2 * n + 1) / (n * (n + 1)) * np.array([a * pi + b * tau, a * tau + b * pi])
+        before, pi = pi, ((2 * n + 1) * cosine * pi - (n + 1) * before) / n
+    return np.abs(total) / (2 * np.pi)
+
+
+def test_a_sphere_follows_the_mie_series_away_from_the_forward_direction():
+    apart = np.arange(0, 121, 5.0)
+    field = scatter(shapes.sphere(10, 1), ONE_METRE, 90, 0, receiver=(90, apart))[:, [VV, HH], 0].T
+    errors = np.abs(dbsm(field) - dbsm(mie(20 * np.pi, apart)))
+    assert errors.mean() < 0.5
+    # The rim of what the receiver sees adds a false wave, about 1 / sqrt(k radius) of the specular one.
+    assert errors[:, apart <= 90].max() < 20 * np.log10(1 + 1 / np.sqrt(20 * np.pi))
+
+
+@pytest.mark.parametrize("method", ["exact", "grid"])
+def test_a_plate_mirrors_into_the_specular_direction(method):
+    field = scatter(shapes.plate(20, 30), ONE_METRE, 90, 40, receiver=(90, -40), edges=False, method=method)[0, :, 0]
+    assert field == pytest.approx(-600j * np.cos(np.radians(40)) * np.array([1, 0, 0, 1]), rel=2e-3, abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("body", "one", "other"),
+    [(shapes.plate(30, 20), (70, 25), (110, -25)), (shapes.dihedral(60, 80), (75, 12), (105, 12))],
+    ids=["plate", "dihedral"],
+)
+def test_swapping_sender_and_receiver_transposes_a_specular_echo(body, one, other):
+    there, back = scatter(body, ONE_METRE, *one, receiver=other), scatter(body, ONE_METRE, *other, receiver=one)
+    assert np.abs(there).max() > 400
+    assert difference(back[:, [HH, VH, HV, VV]], there) < 0.01
+
+
+def test_a_receiver_beside_the_sender_gets_the_monostatic_field():
+    scene, (theta, phi) = boxes(4), aspects(4, 6)
+    beside = scatter(scene, ONE_METRE, theta, phi, receiver=(theta, phi + 1e-6))
+    beside[:, [HV, VH]] = beside[:, [HV, VH]].mean(axis=1, keepdims=True)
+    assert difference(beside, scatter(scene, ONE_METRE, theta, phi)).max() < 1e-4
+
+
+def test_the_receiver_gets_nothing_from_what_it_cannot_see():
+    plate, screen = shapes.plate(2, 2), [*shapes.plate(6, 6), 10, -10, 0]
+    both, alone = (
+        scatter(body, ONE_METRE, 90, 45, 1, receiver=(90, -45)) for body in (np.concatenate([plate, screen]), screen)
+    )
+    assert difference(both, alone) < 1e-4

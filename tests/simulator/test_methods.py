@@ -1,0 +1,106 @@
+"""Exact tubes against ray grids, and the choice between them."""
+
+import numpy as np
+import pytest
+
+from benchmarks.raygrid import RayGrid
+from echoform.contracts import InputError
+from echoform.simulator import Solver, scatter
+from echoform.simulator.solver import methods
+from echoform.simulator.targets import builtin, shapes
+from tests.simulator.scenes import HH, ONE_METRE, aspects, boxes, difference
+
+
+def test_interpenetrating_boxes_agree_with_an_embree_ray_grid():
+    differences = []
+    for seed in range(5):
+        scene, ((theta,), (phi,)) = boxes(seed), aspects(seed, 1)
+        expected = RayGrid(scene).field(np.array([ONE_METRE]), theta, phi, 3, 160)
+        differences.append(difference(scatter(scene, ONE_METRE, theta, phi, 3, edges=False)[0], expected))
+    assert np.median(differences) < 0.01
+
+
+@pytest.mark.parametrize("receiver", [None, (70, 40)])
+def test_the_grid_converges_to_exact_tubes(receiver):
+    solver, arguments = Solver(boxes(7)), (ONE_METRE * np.linspace(0.9, 1, 8), *aspects(7, 5))
+    exact = solver.solve(*arguments, method="exact", receiver=receiver).field
+    coarse, fine = (
+        np.median(
+            difference(solver.solve(*arguments, method="grid", rays_per_wavelength=n, receiver=receiver).field, exact)
+        )
+        for n in (10, 160)
+    )
+    assert fine < 0.01 < coarse
+
+
+def test_a_ship_agrees_with_the_grid():
+    solver = Solver(builtin("ferry"))
+    exact, grid = (solver.solve(150e6, 65, 33, method=m, rays_per_wavelength=200).field for m in ("exact", "grid"))
+    assert difference(grid, exact) < 0.01
+
+
+def test_auto_is_exact_where_that_is_cheap():
+    echo = Solver(boxes(2)).solve(18e9, [60, 70], 10)
+    assert list(echo.method) == ["exact", "exact"]
+    assert not echo.rays_per_wavelength.any()
+
+
+def test_auto_takes_a_grid_only_once_it_has_converged(monkeypatch):
+    monkeypatch.setattr(methods, "_LEAST_BUDGET", 0)
+    monkeypatch.setattr(methods, "_RAYS_PER_TUBE", 1e12)
+    solver, arguments = Solver(boxes(3, count=4)), (ONE_METRE, *aspects(3, 4))
+    echo = solver.solve(*arguments)
+    assert set(echo.method) == {"grid"}
+    assert echo.rays_per_wavelength.min() > 10
+    assert difference(echo.field, solver.solve(*arguments, method="exact").field).max() < 0.01
+
+
+@pytest.mark.parametrize("method", ["exact", "grid"])
+def test_working_memory_grows_and_nothing_is_dropped(method):
+    """Two sets of slats cut a wall into more pieces than a kernel first has room for, and a pile hides behind it."""
+    count, slat = 90, 0.25
+    upright = np.concatenate([[*shapes.plate(slat, count), 2, y, 0] for y in np.arange(count) - (count - 1) / 2])
+    level = upright[:, :, [0, 2, 1]] - [1, 0, 0]
+    pile = np.concatenate([shapes.plate(3, 3) - [depth, 0, 0] for depth in range(1, 700)])
+    wall = shapes.plate(count, count) - [0.25, 0, 0]
+    scene = np.concatenate([upright, level, wall, pile - [1, 0, 0]])
+    field = scatter(scene, ONE_METRE, 90, 0, edges=False, method=method)[0, HH, 0]
+    open_share = (1 - slat) ** 2
+    assert field == pytest.approx(
+        -1j * count**2 * ((1 - open_share) - open_share), rel=1e-6 if method == "exact" else 0.01
+    )
+
+
+def test_unfinished_power_is_the_share_still_bouncing():
+    solver = Solver(shapes.trihedral(1))
+    shares = [solver.solve(1e9, 90, 0, bounces).unfinished_power[0] for bounces in (2, 3)]
+    assert shares == pytest.approx([2 / 3, 0], abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"triangles": np.zeros((0, 3, 3))}, "n at least 1"),
+        ({"triangles": np.zeros((4, 3))}, r"found \(4, 3\)"),
+        ({"triangles": np.full((1, 3, 3), np.nan)}, "triangles: expected finite"),
+        ({"triangles": np.ones((2, 3, 3))}, "none of them has an area"),
+        ({"frequency": [0, 1e9]}, "above 0 Hz"),
+        ({"frequency": "18 GHz"}, "frequency: expected an array of real numbers"),
+        ({"theta": [1, 2], "phi": [1, 2, 3]}, r"theta \(2,\), phi \(3,\)"),
+        ({"bounces": 0}, "bounces"),
+        ({"method": "exakt"}, "exact"),
+        ({"method": "grid", "rays_per_wavelength": 1e7}, "the limit is"),
+        ({"rays_per_wavelength": -1}, "above 0"),
+        ({"receiver": 30}, "its theta and its phi"),
+        ({"materials": [None]}, "one for each of the 2 triangles"),
+        ({"materials": ["steel", "steel"]}, "expected a Material"),
+    ],
+)
+def test_bad_arguments_are_named(arguments, message):
+    with pytest.raises(InputError, match=message):
+        scatter(**{"triangles": shapes.plate(1, 1), "frequency": 1e9, "theta": 90, "phi": 0, **arguments})
+
+
+def test_a_misspelt_option_is_refused():
+    with pytest.raises(TypeError, match="edges"):
+        scatter(shapes.plate(1, 1), 1e9, 90, 0, egdes=False)
