@@ -162,9 +162,11 @@ def test_tasks_cover_the_grid_and_are_larger_on_a_gpu():
     assert [len(task.theta) for task in stage.plan(Job(gpu=True))[:-1]] == [1573]
 
 
-def test_resources_follow_the_device():
+def test_resources_follow_the_device(monkeypatch):
     wanted = [simulate(device=device).resources().gpu for device in ("auto", "cpu", "cuda")]
     assert wanted == ["if available", "no", "required"]
+    monkeypatch.setitem(sys.modules, "numba_cuda", None)
+    assert simulate().resources().gpu == "no"
     with pytest.raises(InputError, match="device: cuda needs a GPU"):
         simulate(device="cuda").plan(Job())
 

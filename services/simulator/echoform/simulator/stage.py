@@ -5,6 +5,7 @@ import hashlib
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
@@ -120,9 +121,10 @@ class Simulate(Stage):
         return [file for target in self.targets.values() for file in target.files()]
 
     def resources(self) -> Resources:
-        if self.device == "cpu":
-            return Resources()
-        return Resources(gpu="required" if self.device == "cuda" else "if available")
+        if self.device == "cuda":
+            return Resources(gpu="required")
+        # Tasks that cannot use a card must not queue for one.
+        return Resources(gpu="if available" if self.device == "auto" and find_spec("numba_cuda") else "no")
 
     def preflight(self) -> None:
         meshes = self._meshes()
