@@ -13,8 +13,8 @@ from echoform.contracts import InputError, Job
 from echoform.contracts.testing import run_stage
 from echoform.contracts.units import SPEED_OF_LIGHT
 from echoform.signal.ranging import range_axis, range_transform
-from echoform.simulator import stage as stage_module
 from echoform.simulator.stage import Simulate
+from echoform.simulator.stage import tasks as tasks_module
 from echoform.simulator.targets import shapes
 
 BAND = {"center": "18 GHz", "bandwidth": "150 MHz", "points": 256}
@@ -23,7 +23,7 @@ PLATE = {"builtin": "plate", "width": "30 cm", "height": 0.2}
 
 
 def simulate(base=".", **settings):
-    defaults = {"targets": {"plate": PLATE}, "frequency": "18 GHz", "theta": 90, "phi": 0}
+    defaults = {"targets": {"plate": PLATE}, "frequency": "18 GHz", "theta": 90, "phi": 0, "edges": False}
     return Simulate.model_validate(defaults | settings, context={"base": base})
 
 
@@ -108,7 +108,7 @@ def test_side_files_count(tmp_path):
 def test_the_echoes_do_not_depend_on_how_tasks_are_cut(tmp_path, monkeypatch):
     stage = simulate(targets={"ship": {"builtin": "tanker"}}, theta=70, phi=list(range(10, 19)), frequency=BAND)
     whole = echoes_of(stage, tmp_path / "whole")
-    monkeypatch.setattr(stage_module, "_TRIANGLE_ASPECTS_PER_TASK", 1)
+    monkeypatch.setattr(tasks_module, "_MOST_SAMPLES", 3)
     assert len(stage.plan(Job())) == 4
     cut = echoes_of(stage, tmp_path / "cut")
     for name in ("id", "field", "unfinished_power"):
@@ -156,10 +156,10 @@ def test_a_frequency_without_its_unit_is_refused():
 def test_tasks_cover_the_grid_and_are_larger_on_a_gpu():
     grid = {"theta": {"start": 30, "stop": 90, "step": 5}, "phi": {"start": -60, "stop": 60, "step": 1}}
     stage = simulate(targets={"ferry": {"builtin": "ferry"}}, frequency=BAND, **grid)
-    on_cpu = [len(task.theta) for task in stage.plan(Job())[:-1]]
+    on_cpu = [len(task.samples["id"]) for task in stage.plan(Job())[:-1]]
     assert sum(on_cpu) == 1573
     assert 20 <= min(on_cpu) <= max(on_cpu) <= 200
-    assert [len(task.theta) for task in stage.plan(Job(gpu=True))[:-1]] == [1573]
+    assert [len(task.samples["id"]) for task in stage.plan(Job(gpu=True))[:-1]] == [1573]
 
 
 def test_resources_follow_the_device(monkeypatch):
@@ -187,6 +187,11 @@ def test_resources_follow_the_device(monkeypatch):
         ({"frequency": ["1 GHz", 1e9]}, ("frequency",), "given 2 times"),
         ({"theta": [90, 181]}, ("theta",), "found 181"),
         ({"phi": [0, 5, -0.0]}, ("phi",), "0 is given 2 times"),
+        ({"targets": {"a": PLATE | {"material": "steel"}}}, ("targets", "a", "material"), "expected conductor, or"),
+        ({"receiver": {"relative": True}}, ("receiver",), "give the receiver's theta"),
+        ({"receiver": {"theta": 100, "relative": True}}, (), "receiver theta runs from 0 (overhead)"),
+        ({"sea": {}}, (), "over a sea theta must stay below 90"),
+        ({"sea": {}, "theta": 80, "receiver": {"theta": 95}}, (), "receiver theta must stay below 90, found 95"),
         ({"method": "exact", "rays_per_wavelength": 3}, (), "is for method: grid"),
         ({"theta": {"start": 0, "stop": 90, "step": 0.01}, "phi": list(range(600))}, (), "limit is 5,000,000"),
     ],
@@ -204,7 +209,8 @@ def test_a_bad_setting_gives_one_error_at_its_place(settings, place, message):
 def test_parameters_survive_json(tmp_path, frequency):
     (tmp_path / "a.stl").touch()
     targets = {"a": {"mesh": "a.stl", "length": 3}, "b": PLATE, "c": {"builtin": "crane"}}
-    stage = simulate(tmp_path, targets=targets, frequency=frequency)
+    targets["a"]["materials"] = {"hull": {"permittivity": 4}, "rail": "conductor"}
+    stage = simulate(tmp_path, targets=targets, frequency=frequency, theta=80, sea={}, receiver={"phi": 5})
     assert simulate(tmp_path, **stage.model_dump(mode="json", context={"base": tmp_path})) == stage
     assert "container-feeder" in json.dumps(Simulate.model_json_schema())
 

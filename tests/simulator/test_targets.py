@@ -3,9 +3,7 @@ import pytest
 import trimesh
 
 from echoform.contracts import InputError
-from echoform.signal.aspects import toward_radar
 from echoform.simulator.targets import VESSELS, builtin, shapes
-from echoform.simulator.targets.extent import deepest_aspect, range_span
 from echoform.simulator.targets.preview import render
 
 SIZES = {
@@ -111,21 +109,6 @@ def test_a_curve_that_needs_too_many_facets_is_refused():
 def test_a_size_must_be_positive(width):
     with pytest.raises(InputError, match="width must be above 0"):
         shapes.plate(width, 1)
-
-
-def test_range_grows_away_from_the_radar():
-    box = shapes.box(2, 4, 6) + np.array([10, 0, 0])
-    directions = toward_radar(np.array([90.0, 90, 0]), np.array([0.0, 90, 0]))
-    np.testing.assert_allclose(range_span(box, directions), [[-11, -9], [-2, 2], [-3, 3]], atol=1e-12)
-
-
-def test_the_deepest_aspect_is_the_one_that_trying_all_finds():
-    random = np.random.default_rng(0)
-    triangles = random.normal(size=(30, 3, 3)) * [5, 2, 1]
-    directions = toward_radar(random.uniform(0, 180, 1000), random.uniform(0, 360, 1000))
-    depths = np.ptp(triangles.reshape(-1, 3) @ directions.T, axis=0)
-    assert deepest_aspect(triangles, directions, 1.0) == (depths.argmax(), pytest.approx(depths.max()))
-    assert deepest_aspect(triangles, directions, depths.max() + 1e-9) is None
 
 
 def covered(picture):

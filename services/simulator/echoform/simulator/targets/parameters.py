@@ -2,15 +2,19 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
+import numpy as np
+from numpy.typing import NDArray
 from pydantic import BeforeValidator, Field, StringConstraints, ValidationInfo, model_validator
 
 from echoform.contracts import InputError, InputPath, Parameters
 from echoform.contracts.errors import suggest
 from echoform.contracts.units import Degrees, Metres
 
+from ..surfaces import Material
 from . import shapes
 from .meshes import Axis, check_format, check_placement, is_cad, mesh_files, read_mesh
 from .solids import Body
@@ -20,9 +24,24 @@ Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1), Fi
 Size = Annotated[Metres, Field(gt=0)]
 
 
+def _conductor_or_material(given: Any) -> Any:
+    if isinstance(given, Material | Mapping):
+        return Material.model_validate(given)
+    if given != "conductor":
+        raise InputError(f"expected conductor, or {{permittivity: ...}}, found {given!r}")
+    return given
+
+
+Surface = Annotated[Literal["conductor"] | Material, BeforeValidator(_conductor_or_material)]
+
+
 class BaseTarget(Parameters):
     label: Name | None = None
     """Its class, where several targets share one. By default, the target's own name."""
+    material: Surface = "conductor"
+    """`conductor`; `{permittivity, loss_tangent}`, a lossy dielectric; or with `thickness`, that on a conductor."""
+    waterline: Metres | None = None
+    """The z at which a sea meets it, once it is turned and scaled. By default, the sea's own `waterline`."""
 
     @abstractmethod
     def body(self, wavelength: float) -> Body:
@@ -30,6 +49,21 @@ class BaseTarget(Parameters):
 
     def files(self) -> list[Path]:
         return []
+
+    def part_materials(self) -> Mapping[str, Surface]:
+        return {}
+
+    def painted(self, body: Body) -> tuple[tuple[Material | None, ...], NDArray[np.uint16]]:
+        """Its materials, with None for a conductor, and the number of each triangle's."""
+        by_part, paint = self.part_materials(), np.zeros(len(body.triangles), np.uint16)
+        for number, pattern in enumerate(by_part, 1):
+            found = [pattern] if pattern in body.parts else [name for name in body.parts if fnmatchcase(name, pattern)]
+            if not found:
+                hint = suggest(pattern, body.parts) if body.parts else "Its file names no parts: give one material."
+                raise InputError(f"it has no part '{pattern}'. {hint}")
+            for name in found:
+                paint[body.parts[name]] = number
+        return tuple(None if isinstance(m, str) else m for m in (self.material, *by_part.values())), paint
 
 
 class Mesh(BaseTarget):
@@ -45,6 +79,8 @@ class Mesh(BaseTarget):
     """The file's axis that points to the bow. By default the one that the format states, or else x."""
     tolerance: Size | None = None
     """For STEP: the most that facets may depart from its curves. By default 1/400 of the shortest wavelength."""
+    materials: dict[Name, Surface] = Field({}, max_length=1000)
+    """By part name, as `inspect` lists them; `*` stands for any text. Where parts overlap, the last one given wins."""
 
     @model_validator(mode="after")
     def _can_be_placed(self) -> Self:
@@ -62,6 +98,9 @@ class Mesh(BaseTarget):
 
     def files(self) -> list[Path]:
         return mesh_files(self.mesh)
+
+    def part_materials(self) -> Mapping[str, Surface]:
+        return self.materials
 
 
 class Vessel(BaseTarget):

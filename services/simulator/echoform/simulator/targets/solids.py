@@ -44,10 +44,12 @@ def transformed(part: Triangles, matrix: NDArray[np.float64]) -> Triangles:
     return np.reshape(part.reshape(-1, 3) @ matrix.T, part.shape)
 
 
-def rotation(roll: float = 0.0, pitch: float = 0.0) -> NDArray[np.float64]:
-    """(3, 3): a right-handed roll about x, then a pitch about y, in degrees. Positive: port up, and bow down."""
-    (cr, cp), (sr, sp) = np.cos(np.radians([roll, pitch])), np.sin(np.radians([roll, pitch]))
-    return np.array([[cp, sp * sr, sp * cr], [0, cr, -sr], [-sp, cp * sr, cp * cr]])
+def rotation(roll: ArrayLike = 0.0, pitch: ArrayLike = 0.0) -> NDArray[np.float64]:
+    """(..., 3, 3): a right-handed roll about x, then a pitch about y, in degrees. Positive: port up, and bow down."""
+    angles = np.radians(np.broadcast_arrays(roll, pitch))
+    (cr, cp), (sr, sp) = np.cos(angles), np.sin(angles)
+    rows = [[cp, sp * sr, sp * cr], [0 * cr, cr, -sr], [-sp, cp * sr, cp * cr]]
+    return np.moveaxis(np.array(rows), (0, 1), (-2, -1))
 
 
 def both_sides(*parts: Triangles) -> Triangles:

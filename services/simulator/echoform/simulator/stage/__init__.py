@@ -1,0 +1,204 @@
+"""The `simulate` stage: targets to echoes."""
+
+import math
+from collections.abc import Mapping
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BeforeValidator, Field, TypeAdapter, field_validator, model_validator
+
+from echoform.contracts import Data, InputError, Job, Resources, Stage
+from echoform.contracts.units import POLARIZATIONS, SPEED_OF_LIGHT, Band, Degrees, Hertz
+from echoform.signal.ranging import range_window
+
+from ..surfaces import Sea
+from ..targets.parameters import Name, Target
+from ..targets.solids import bounds, extent
+from .samples import Columns, DistinctAngles, Receiver, aspects, attitudes, ids, without_repeats
+from .scene import Scene
+from .tasks import Portray, Solve, cut
+
+MAX_SAMPLES = 5_000_000
+_SMALLEST_SIZE = 0.01  # wavelengths; anything less is a slip of units
+
+_Spots = Annotated[tuple[Annotated[Hertz, Field(gt=0)], ...], Field(min_length=1)]
+
+
+def _band_or_spots(given: Any) -> Any:
+    if isinstance(given, Band | Mapping):
+        return Band.model_validate(given)
+    spots = TypeAdapter(_Spots).validate_python(given if isinstance(given, list | tuple | np.ndarray) else [given])
+    return tuple(sorted(without_repeats(spots)))
+
+
+def _check_theta(name: str, theta: Any, at_sea: bool = False) -> None:
+    if strays := [angle for angle in theta if not 0 <= angle <= 180]:
+        raise InputError(f"{name} runs from 0 (overhead) by 90 (the horizon) to 180, found {strays[0]:g}")
+    if at_sea and max(theta) >= 90:
+        raise InputError(
+            f"over a sea {name} must stay below 90, found {max(theta):g}: at the horizon the sea's reflection cancels "
+            "the echo, and beyond it the radar is under water"
+        )
+
+
+class Simulate(Stage):
+    """The echo of each target at every pair of theta and phi, in four polarizations, by SBR-PO."""
+
+    gives: ClassVar[tuple[str, ...]] = ("echoes",)
+    requires: ClassVar[tuple[str, ...]] = ("numba", "trimesh")
+
+    targets: dict[Name, Target] = Field(min_length=1)
+    """By name: `{builtin: ferry}`, `{builtin: sphere, radius: 5 cm}` or `{mesh: ship.glb, length: 130 m}`."""
+    frequency: Annotated[
+        Band | _Spots, BeforeValidator(_band_or_spots, json_schema_input_type=Band | list[float | str] | float | str)
+    ]
+    """`{center, bandwidth, points}` for range profiles; or one frequency or a list, for RCS."""
+    theta: DistinctAngles
+    """Degrees from +z, 0 to 180: 90 is the horizon. `{start, stop, step}` with stop included, a list, or one number."""
+    phi: DistinctAngles
+    """Degrees from the bow (+x) toward port (+y), given like theta."""
+    receiver: Receiver | None = None
+    """A receiver apart from the sender. With none, the radar is monostatic."""
+    bounces: int = Field(10, ge=1, le=1000)
+    """The most surface hits along a path, the first included."""
+    edges: bool = True
+    """Add the waves that edges diffract. Without them, the echo is pure physical optics."""
+    sea: Sea | None = None
+    """A sea about the target, such as `{wave_height: 0.5 m}`. With none, the target is in free space."""
+    max_roll: Degrees = Field(0.0, ge=0, le=90)
+    """Each sample's target is rolled by a random angle of at most this, either way."""
+    max_pitch: Degrees = Field(0.0, ge=0, le=90)
+    """Likewise pitched."""
+    method: Literal["auto", "exact", "grid"] = "auto"
+    """Exact tubes, or the classic ray grid. `auto` is exact, unless a grid that has converged costs less."""
+    rays_per_wavelength: float | None = Field(None, gt=0)
+    """The grid's density at the highest frequency, 10 unless given. For `auto`, the least that it may use."""
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    """`auto` takes a GPU where there is one."""
+
+    @field_validator("theta")
+    @classmethod
+    def _from_the_zenith(cls, theta: tuple[float, ...]) -> tuple[float, ...]:
+        _check_theta("theta", theta)
+        return theta
+
+    @model_validator(mode="after")
+    def _is_feasible(self) -> Self:
+        if self.method == "exact" and self.rays_per_wavelength is not None:
+            raise InputError("rays_per_wavelength is for method: grid; exact tubes have no rays")
+        samples = len(self.targets) * len(self.theta) * len(self.phi) * (self.receiver.count() if self.receiver else 1)
+        if samples > MAX_SAMPLES:
+            raise InputError(f"the targets and angles make {samples:,} samples; the limit is {MAX_SAMPLES:,}")
+        for name, column in aspects(self.theta, (0.0,), self.receiver).items():
+            if name.endswith("theta"):
+                _check_theta(name.replace("_", " "), column, at_sea=self.sea is not None)
+        return self
+
+    def is_random(self) -> bool:
+        return bool(self.max_roll or self.max_pitch)
+
+    def files(self) -> list[Path]:
+        return [file for target in self.targets.values() for file in target.files()]
+
+    def resources(self) -> Resources:
+        if self.device == "cuda":
+            return Resources(gpu="required")
+        # Tasks that cannot use a card must not queue for one.
+        return Resources(gpu="if available" if self.device == "auto" and find_spec("numba_cuda") else "no")
+
+    def preflight(self) -> None:
+        angles = aspects(self.theta, self.phi, self.receiver)
+        self._check_range_window({name: Solve(self._scene(name), angles) for name in self.targets})
+
+    def plan(self, job: Job) -> list[Solve | Portray]:
+        if self.device == "cuda" and not job.gpu:
+            raise InputError("device: cuda needs a GPU, and this run has none. Use device: auto or cpu.")
+        targets = {name: Solve(self._scene(name), self._samples(name, job.seed)) for name in self.targets}
+        if self.is_random():  # a rolled target can be longer in range than the level one that preflight saw
+            self._check_range_window(targets)
+        spacing = self._wavelength() / (self.rays_per_wavelength or 10) if self.method == "grid" else None
+        tasks = cut(list(targets.values()), spacing, len(self._frequencies()), job.gpu)
+        return [*tasks, Portray({name: target.scene.triangles for name, target in targets.items()})]
+
+    def run(self, job: Job, task: Solve | Portray) -> list[Data]:
+        if isinstance(task, Portray):
+            return [task.run()]
+        frequency, samples = self._frequencies(), task.samples
+        echo = task.scene.solver().solve(
+            frequency,
+            samples["theta"],
+            samples["phi"],
+            self.bounces,
+            edges=self.edges,
+            receiver=(samples["receiver_theta"], samples["receiver_phi"]) if self.receiver else None,
+            sea=task.scene.sea,
+            roll=samples.get("roll", 0.0),
+            pitch=samples.get("pitch", 0.0),
+            method=self.method,
+            rays_per_wavelength=self.rays_per_wavelength,
+            device=self.device if job.gpu else "cpu",
+            threads=job.threads,
+        )
+        arrays = {
+            "field": echo.field.astype(np.complex64),
+            "pol": np.array(POLARIZATIONS),
+            "frequency": frequency,
+            "span": task.scene.span(samples),
+            "unfinished_power": echo.unfinished_power.astype(np.float32),
+            "method": np.asarray(echo.method, dtype=str),
+            "rays_per_wavelength": echo.rays_per_wavelength.astype(np.float32),
+        }
+        return [Data("echoes", arrays, samples)]
+
+    def _frequencies(self) -> NDArray[np.float64]:
+        return self.frequency.frequencies() if isinstance(self.frequency, Band) else np.array(self.frequency)
+
+    def _wavelength(self) -> float:
+        """The shortest, in metres."""
+        return SPEED_OF_LIGHT / float(self._frequencies()[-1])
+
+    def _samples(self, name: str, seed: int) -> Columns:
+        angles = aspects(self.theta, self.phi, self.receiver)
+        names = ids(name, angles)
+        labels = {"label": np.full(len(names), self.targets[name].label or name), "object": np.full(len(names), name)}
+        attitude = attitudes(seed, names, self.max_roll, self.max_pitch) if self.is_random() else {}
+        return {"id": names, **labels, **angles, **attitude}
+
+    def _scene(self, name: str) -> Scene:
+        target, wavelength, sea = self.targets[name], self._wavelength(), self.sea
+        if sea and target.waterline is not None:
+            sea = sea.model_copy(update={"waterline": target.waterline})
+        try:
+            body = target.body(wavelength)
+            if (size := extent(body.triangles).max()) < _SMALLEST_SIZE * wavelength:
+                raise InputError(
+                    f"it measures {size:.3g} m, and the wavelength {wavelength:.3g} m: physical optics does not "
+                    "hold. Check the units of both; a bare frequency is in Hz."
+                )
+            if sea and (top := bounds(body.triangles)[1, 2]) <= sea.waterline:
+                raise InputError(
+                    f"it is under water: its top is at z = {top:.4g} m, and the waterline at {sea.waterline:g} m"
+                )
+            return Scene(body.triangles, *target.painted(body), sea)
+        except InputError as error:
+            raise InputError(f"target '{name}': {error}") from None
+
+    def _check_range_window(self, targets: Mapping[str, Solve]) -> None:
+        band = self.frequency
+        if not isinstance(band, Band) or band.points == 1:
+            return
+        window = range_window(band.frequencies())
+        too_long = {name: found for name, t in targets.items() if (found := t.scene.deepest(t.samples, window))}
+        if too_long:
+            name, (row, depth) = max(too_long.items(), key=lambda item: item[1][1])
+            theta, phi = (targets[name].samples[angle][row] for angle in ("theta", "phi"))
+            points = math.floor(depth * 2 * band.bandwidth / SPEED_OF_LIGHT) + 2
+            raise InputError(
+                f"'{name}' is {depth:.4g} m long in range at theta {theta:g}, phi {phi:g}, but "
+                f"{band.points} points over {band.bandwidth / 1e6:g} MHz give a range window of "
+                f"{window:.4g} m, so its profile would wrap. It takes at least {points} points; "
+                f"{2 ** math.ceil(math.log2(1.25 * points + 8))} leave room for late bounces and a range offset."
+            )

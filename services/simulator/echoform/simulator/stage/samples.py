@@ -1,0 +1,72 @@
+"""The samples of a simulation, as the columns that name and place them. Angles are in degrees."""
+
+from collections.abc import Mapping
+from typing import Annotated, Self
+
+import numpy as np
+from pydantic import AfterValidator, model_validator
+
+from echoform.contracts import Array, InputError, Parameters
+from echoform.contracts.randomness import generator
+from echoform.contracts.units import Angles
+
+Columns = Mapping[str, Array]
+
+
+def without_repeats(values: tuple[float, ...]) -> tuple[float, ...]:
+    distinct, counts = np.unique(values, return_counts=True)
+    if len(distinct) < len(values):
+        raise InputError(f"{distinct[counts.argmax()]:g} is given {counts.max()} times")
+    return values
+
+
+DistinctAngles = Annotated[Angles, AfterValidator(without_repeats)]
+
+
+class Receiver(Parameters):
+    """Where a bistatic receiver stands. Each of its directions is paired with each of the sender's."""
+
+    theta: DistinctAngles | None = None
+    """Given like the sender's theta, and by default equal to it."""
+    phi: DistinctAngles | None = None
+    """Given like the sender's phi, and by default equal to it."""
+    relative: bool = False
+    """Add these angles to the sender's, so that the receiver follows it."""
+
+    @model_validator(mode="after")
+    def _stands_somewhere(self) -> Self:
+        if self.theta is None and self.phi is None:
+            raise InputError("give the receiver's theta, its phi or both; with no receiver, the radar is monostatic")
+        return self
+
+    def count(self) -> int:
+        return len(self.theta or [0]) * len(self.phi or [0])
+
+
+def aspects(theta: tuple[float, ...], phi: tuple[float, ...], receiver: Receiver | None) -> dict[str, Array]:
+    """Every combination of the angles. The last runs fastest."""
+    given = {"theta": theta, "phi": phi}
+    if receiver:
+        given |= {"receiver_theta": receiver.theta or (0.0,), "receiver_phi": receiver.phi or (0.0,)}
+    grids = np.meshgrid(*given.values(), indexing="ij")
+    columns = {name: grid.ravel() for name, grid in zip(given, grids, strict=True)}
+    for name in ("theta", "phi"):
+        if receiver and (receiver.relative or getattr(receiver, name) is None):
+            # Rounded, so that 0.1 + 0.2 is named 0.3.
+            columns[f"receiver_{name}"] = np.round(columns[f"receiver_{name}"] + columns[name], 12)
+    return columns
+
+
+def ids(target: str, angles: Columns) -> Array:
+    """Such as `ferry:60:-12.5`, with the receiver's angles after the sender's."""
+    names = np.array([target])
+    for values in angles.values():
+        distinct, rows = np.unique(values + 0.0, return_inverse=True)  # one spelling of zero
+        names = names + np.array([f":{np.format_float_positional(angle, trim='-')}" for angle in distinct])[rows]
+    return names
+
+
+def attitudes(seed: int, samples: Array, max_roll: float, max_pitch: float) -> dict[str, Array]:
+    """A roll and a pitch for each sample id, uniform within the limits."""
+    draws = np.array([generator(seed, "attitude", sample).uniform(-1, 1, 2) for sample in samples.tolist()])
+    return {"roll": draws[:, 0] * max_roll + 0.0, "pitch": draws[:, 1] * max_pitch + 0.0}

@@ -1,0 +1,100 @@
+"""One target as the solver gets it, and the range that it takes up in each sample."""
+
+import hashlib
+import itertools
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from echoform.signal.aspects import toward_radar
+
+from ..surfaces import Material, Sea
+from ..targets import solids
+from ..targets.solids import Triangles
+from .samples import Columns
+
+if TYPE_CHECKING:
+    from .. import Solver
+
+_PRODUCTS_AT_ONCE = 2**21
+_SAMPLES_AT_ONCE = 64
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    triangles: Triangles
+    palette: tuple[Material | None, ...]
+    """None is a conductor."""
+    paint: NDArray[np.uint16]
+    """(triangle,): each one's place in the palette."""
+    sea: Sea | None
+
+    def solver(self) -> "Solver":
+        """A worker prepares a mesh once for all its tasks, which come target by target."""
+        key = hashlib.sha256(self.triangles.tobytes() + self.paint.tobytes() + repr(self.palette).encode()).digest()
+        if key not in _latest_solver:
+            from .. import Solver
+
+            _latest_solver.clear()
+            materials = [self.palette[colour] for colour in self.paint.tolist()] if any(self.palette) else None
+            _latest_solver[key] = Solver(self.triangles, materials)
+        return _latest_solver[key]
+
+    def span(self, samples: Columns) -> NDArray[np.float64]:
+        """(sample, 2) in metres: the least and the greatest range of one bounce off the target, and any off the sea.
+
+        Range is half the path from sender to receiver, less that of a path through the origin.
+        """
+        midway = _midway(samples)
+        return _span(self._corners(), self._directions(samples)) - midway[:, 2:] * self._waterline
+
+    def deepest(self, samples: Columns, beyond: float) -> tuple[int, float] | None:
+        """The sample with the longest span, and that length; None if it never exceeds `beyond`."""
+        corners, directions = self._corners(), self._directions(samples)
+        box = np.array(list(itertools.product(*solids.bounds(corners).T)))
+        at_most = np.ptp(_span(box, directions), axis=1)  # the bounding box spares most of the work
+        order, deepest = np.argsort(-at_most, kind="stable"), None
+        for start in range(0, len(order), _SAMPLES_AT_ONCE):
+            rows = order[start : start + _SAMPLES_AT_ONCE]
+            if at_most[rows[0]] <= beyond:
+                break
+            depths = np.ptp(_span(corners, directions[rows]), axis=1)
+            if depths.max() > beyond:
+                beyond = float(depths.max())
+                deepest = int(rows[depths.argmax()]), beyond
+        return deepest
+
+    @property
+    def _waterline(self) -> float:
+        return self.sea.waterline if self.sea else 0.0
+
+    def _corners(self) -> Triangles:
+        """About the point that the target rolls around. What lies under water is lifted to the surface."""
+        corners = solids.moved(self.triangles, z=-self._waterline)
+        return np.maximum(corners, [-np.inf, -np.inf, 0]) if self.sea else corners
+
+    def _directions(self, samples: Columns) -> NDArray[np.float64]:
+        """(sample, path, 3) in the target's own axes. The second path is mirrored in the sea, both ways."""
+        directions = _midway(samples)[:, None] * np.array([[1, 1, 1], [1, 1, -1]][: 2 if self.sea else 1])
+        return directions @ solids.rotation(samples.get("roll", 0.0), samples.get("pitch", 0.0))
+
+
+_latest_solver: dict[bytes, "Solver"] = {}
+
+
+def _midway(samples: Columns) -> NDArray[np.float64]:
+    """(sample, 3): the mean of the unit vectors toward the sender and the receiver."""
+    sender = samples["theta"], samples["phi"]
+    receiver = samples.get("receiver_theta", sender[0]), samples.get("receiver_phi", sender[1])
+    return (toward_radar(*sender) + toward_radar(*receiver)) / 2
+
+
+def _span(points: NDArray[np.float64], directions: NDArray[np.float64]) -> NDArray[np.float64]:
+    corners = points.reshape(-1, 3).T
+    blocks = np.array_split(
+        directions, 1 + min(len(directions) - 1, len(directions) * corners.size // _PRODUCTS_AT_ONCE)
+    )
+    ranges = ((-block.reshape(-1, 3) @ corners).reshape(len(block), -1) for block in blocks)
+    return np.concatenate([np.column_stack([block.min(axis=1), block.max(axis=1)]) for block in ranges])
