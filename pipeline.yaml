@@ -24,7 +24,7 @@ stages:
   train:
     uses: train
     from: [profiles, split]
-    sweep: {model: [svm, cnn]}
+    sweep: {model: [svm, cnn, profile-net]}
   report:
     uses: report
     from: train

@@ -45,7 +45,8 @@ class Project:
         return subprocess.Popen(
             [*prefix, ORCHESTRATOR, *arguments],
             cwd=self.folder,
-            env={**os.environ, "STARTED_BY_TEST": self.tag, **variables},
+            # Without SPT_NOENV, Ray writes its workers' titles over their environment.
+            env={**os.environ, "STARTED_BY_TEST": self.tag, "SPT_NOENV": "1", **variables},
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,

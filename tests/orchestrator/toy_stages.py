@@ -1,6 +1,7 @@
 """Small stages that tests copy beside a pipeline. Each task notes itself in `calls.log`, beside this file."""
 
 import os
+import signal
 import time
 from pathlib import Path
 
@@ -17,8 +18,9 @@ def note(text):
         log.write(text + "\n")
 
 
-def features(values, ids):
-    return Data("features", {"feature": np.float32(values)[:, None], "name": np.array(["x"])}, {"id": np.array(ids)})
+def features(values, ids, width=1):
+    arrays = {"feature": np.tile(np.float32(values)[:, None], width), "name": np.arange(width).astype(str)}
+    return Data("features", arrays, {"id": np.array(ids)})
 
 
 class Shape(Parameters):
@@ -40,6 +42,8 @@ class Count(Stage):
     shape: Shape | str = "plain"
     cpus: int = 1
     gpu: str = "no"
+    width: int = 1
+    """Copies of the number, to fill a disk."""
 
     def is_random(self):
         return self.noisy
@@ -61,11 +65,11 @@ class Count(Stage):
             raise RuntimeError(f"task {task} was told to fail")
         if (FOLDER / f"crash-{task}").exists():
             (FOLDER / f"crash-{task}").unlink()
-            os._exit(1)
+            os.kill(os.getpid(), signal.SIGKILL)
         while (FOLDER / f"hold-{task}").exists():
             time.sleep(0.02)
         value = (self.first or 0) + task + (generator(job.seed, task).random() if self.noisy else 0)
-        return [features([value + (float(self.file.read_text()) if self.file else 0)], [f"n{task}"])]
+        return [features([value + (float(self.file.read_text()) if self.file else 0)], [f"n{task}"], self.width)]
 
 
 class Add(Stage):
@@ -123,6 +127,32 @@ class Probe(Stage):
         return [Data("features", features([0], []).arrays, {name: np.array(one) for name, one in columns.items()})]
 
 
+class Cards(Stage):
+    """The node and the GPU of each task. Tasks wait for each other, so all must run at once."""
+
+    gives = ("features",)
+
+    tasks: int
+    share: float
+
+    def resources(self):
+        return Resources(gpu="required", gpu_share=self.share)
+
+    def plan(self, job):
+        return range(self.tasks)
+
+    def run(self, job, task):
+        import ray
+
+        (FOLDER / f"here-{task}").touch()
+        while len(list(FOLDER.glob("here-*"))) < self.tasks:
+            time.sleep(0.1)
+        card = f"{ray.util.get_node_ip_address()}/{os.environ['CUDA_VISIBLE_DEVICES']}"
+        return [
+            Data("features", features([job.gpu], []).arrays, {"id": np.array([str(task)]), "card": np.array([card])})
+        ]
+
+
 class Roll(Stage):
     """Another number each time."""
 
@@ -140,6 +170,17 @@ class Measure(Stage):
     def run(self, job, task):
         arrays = {"profile": np.ones((1, 1, 2), np.float32), "pol": np.array(["HH"]), "range": np.arange(2.0)}
         return [Data("profiles", arrays, {"id": np.array(["m"])})]
+
+
+class Ships(Stage):
+    """Labelled profiles that any model can learn."""
+
+    gives = ("profiles",)
+
+    def run(self, job, task):
+        from echoform.models.toy import toy_data
+
+        return toy_data()[:1]
 
 
 class Page(Stage):

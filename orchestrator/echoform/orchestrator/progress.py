@@ -15,6 +15,7 @@ from .cache.store import Record
 from .execution.tasks import Failure
 
 _SECONDS_BETWEEN_LINES = 30
+_LEAST_SHARE = 1e-9  # joining a variant's pieces counts for nothing, and a pace must not divide by that
 
 
 @dataclass
@@ -25,31 +26,28 @@ class _StageProgress:
     total: int = 0
     shares: dict[Work, float] = field(default_factory=dict)
     done: float = 0.0
-    free: float = 0.0
-    """The part of `done` that took no time: cached, or kept from a run that was stopped."""
     ended: Counter[str] = field(default_factory=Counter)
-    started: float | None = None
-    advanced: float = 0.0
+    history: list[tuple[float, float]] = field(default_factory=list)
+    """From its start: each time that a task ended, and how much had been computed by then, as against reused."""
 
-    @property
-    def status(self) -> str:
-        now = time.monotonic()
-        elapsed = 0.0 if self.started is None else now - self.started
+    def status(self, now: float) -> str:
         if self.ended.total() == self.total:
             counts = ", ".join(f"{count} {word}" if self.total > 1 else word for word, count in self.ended.items())
-            return counts if self.started is None else f"{counts} in {_duration(self.advanced - self.started)}"
-        if self.started is None:
+            return f"{counts} in {_duration(self.history[-1][0] - self.history[0][0])}" if self.history else counts
+        if not self.history:
             return "waiting"
-        if self.done - self.free < 1e-9:
-            return f"{_duration(elapsed)} so far"
-        pace = (self.advanced - self.started) / (self.done - self.free)
-        left = pace * (self.total - self.done) - (now - self.advanced)
-        return f"{self.done / self.total:.0%}, {_duration(elapsed)} so far, {_duration(max(0.0, left))} left"
+        so_far = f"{_duration(now - self.history[0][0])} so far"
+        if len(self.history) == 1:
+            return so_far
+        # The pace of the later half, since the first tasks also import and compile.
+        (then, before), (last, computed) = self.history[(len(self.history) - 1) // 2], self.history[-1]
+        left = (last - then) / (computed - before) * (self.total - self.done) - (now - last)
+        return f"{self.done / self.total:.0%}, {so_far}, {_duration(max(0.0, left))} left"
 
 
 class _StatusColumn(bars.ProgressColumn):
     def render(self, task: bars.Task) -> Text:
-        return Text(task.fields["stage"].status if "stage" in task.fields else "")
+        return Text(task.fields["stage"].status(time.monotonic()) if "stage" in task.fields else "")
 
 
 class Progress:
@@ -70,16 +68,16 @@ class Progress:
 
     def begin(self, work: Work) -> None:
         stage = self._stages[work.variant.entry.name]
-        if stage.started is None:
-            stage.started = time.monotonic()
+        if not stage.history:
+            stage.history.append((time.monotonic(), 0.0))
             self._line(f"{work.variant.entry.name}: started")
 
     def advance(self, work: Work, share: float, reused: bool) -> None:
         stage = self._stages[work.variant.entry.name]
         stage.shares[work] = stage.shares.get(work, 0.0) + share
         stage.done += share
-        stage.free += share if reused else 0.0
-        stage.advanced = time.monotonic()
+        if not reused:
+            stage.history.append((time.monotonic(), stage.history[-1][1] + max(share, _LEAST_SHARE)))
         self._bars.update(stage.bar, completed=stage.done)
 
     def end(self, work: Work, outcome: Record | Failure, cached: bool) -> None:
@@ -88,10 +86,10 @@ class Progress:
             word = "skipped" if outcome.follows else "failed"
             if not outcome.follows:
                 self.warn(f"{work.variant} failed: {outcome.message}")
-        self.advance(work, 1 - stage.shares.get(work, 0.0), reused=word != "done")
+        self.advance(work, 1 - stage.shares.get(work, 0.0), reused=word in ("cached", "skipped"))
         stage.ended[word] += 1
-        if stage.ended.total() == stage.total and stage.started is not None:
-            self._line(f"{work.variant.entry.name}: {stage.status}")
+        if stage.ended.total() == stage.total and stage.history:
+            self._line(f"{work.variant.entry.name}: {stage.status(time.monotonic())}")
 
     def warn(self, message: str) -> None:
         self._console.print(Text(message, "yellow"), soft_wrap=True)
@@ -99,8 +97,8 @@ class Progress:
     def tick(self) -> None:
         if time.monotonic() - self._last_line > _SECONDS_BETWEEN_LINES:
             for name, stage in self._stages.items():
-                if stage.started is not None and stage.ended.total() < stage.total:
-                    self._line(f"{name}: {stage.status}")
+                if stage.history and stage.ended.total() < stage.total:
+                    self._line(f"{name}: {stage.status(time.monotonic())}")
 
     def _line(self, text: str) -> None:
         self._last_line = time.monotonic()

@@ -38,9 +38,8 @@ class Objects:
         self.is_folder = not is_url(self.location)
         try:
             # A listing must never be remembered: other processes write here too.
-            self._filesystem, root = fsspec.url_to_fs(
-                "/" if self.is_folder else self.location, use_listings_cache=False
-            )
+            url = "/" if self.is_folder else self.location  # a folder's name is never parsed as a URL
+            self._filesystem, root = fsspec.url_to_fs(url, use_listings_cache=False)
             self._root: str = self.location if self.is_folder else root
         except (ValueError, ImportError) as error:
             hint = f". {install_hint('s3')}" if self.location.startswith("s3://") else ""

@@ -1,5 +1,6 @@
 """`init`: a pipeline file to start from."""
 
+import os
 import re
 from pathlib import Path
 
@@ -17,13 +18,15 @@ def examples() -> dict[str, Path]:
 
 
 def write_example(name: str | None, out: Path) -> str:
+    """With the plugin files that it names."""
     known, name = examples(), (name or "demo").removesuffix(".yaml")
     if name not in known:
         raise InputError(f"unknown example '{name}'. {suggest(name, known)}")
     content = known[name].read_bytes()
-    try:
-        with out.open("xb") as file:
-            file.write(content)
-    except FileExistsError:
-        raise InputError(f"{out} exists already. Move it, or start in another folder.") from None
-    return f"Wrote {out}. Run it with: orchestrator run {out}\nExamples: {', '.join(known)}"
+    plugins = {match.decode() for match in re.findall(rb"\./([\w-]+\.py):", re.sub(rb"#.*", b"", content))}
+    files = {out: content} | {out.with_name(file): known[name].with_name(file).read_bytes() for file in sorted(plugins)}
+    if taken := [file for file in files if os.path.lexists(file)]:
+        raise InputError(f"{taken[0]} exists already. Move it, or start in another folder.")
+    for file, text in files.items():
+        file.write_bytes(text)
+    return f"Wrote {' and '.join(map(str, files))}. Next: orchestrator run {out}\nExamples: {', '.join(known)}"

@@ -1,0 +1,5 @@
+from echoform.models.conformance import ModelConformance
+
+
+class TestMlp(ModelConformance):
+    model = {"name": "mlp", "epochs": 20}

@@ -1,0 +1,3 @@
+from tests.orchestrator.conftest import project
+
+__all__ = ["project"]

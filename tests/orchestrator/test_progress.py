@@ -1,0 +1,33 @@
+import io
+
+from rich.console import Console
+
+from echoform.orchestrator import progress
+from echoform.orchestrator.cache.files import FileHashes
+from echoform.orchestrator.cache.identity import identify
+from echoform.orchestrator.pipeline.expansion import expand
+from echoform.orchestrator.pipeline.file import read_pipeline
+from echoform.orchestrator.run import run_pipeline
+
+
+def test_the_time_left_ignores_reused_tasks_and_a_slow_start(project, monkeypatch):
+    variants = expand(read_pipeline(project.write("stages: {n: {uses: Count}}").file))["n"]
+    (work,) = identify(variants, 0, project.folder, FileHashes()).values()
+    clock, console = [0.0], Console(file=io.StringIO())
+    monkeypatch.setattr(progress, "time", type("Clock", (), {"monotonic": lambda: clock[0]}))
+    shown = progress.Progress([work], console)
+    shown.begin(work)
+    shown.advance(work, 0.2, reused=True)
+    for clock[0] in (60, 70, 80, 90):
+        shown.advance(work, 0.1, reused=False)
+    shown.tick()
+    assert console.file.getvalue().splitlines() == ["n: started", "n: 60%, 1 min 30 s so far, 40 s left"]
+
+
+def test_a_terminal_gets_a_bar_for_each_stage(project):
+    console = Console(file=io.StringIO(), force_terminal=True, force_interactive=True, color_system=None)
+    project.write("stages: {n: {uses: Count}, add: {uses: Add, from: n, sweep: {plus: [1, 13]}}}")
+    run_pipeline(project.file, address="none", console=console)
+    last = console.file.getvalue().splitlines()[-2]
+    assert last.startswith("add \u2501")
+    assert "1 done, 1 failed in" in last
