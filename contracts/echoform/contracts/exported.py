@@ -1,5 +1,9 @@
 """What an ONNX file says about the scan model inside it, so that it can run with no training libraries."""
 
+import os
+from types import ModuleType
+from typing import cast
+
 from pydantic import BaseModel, ConfigDict
 
 from .kinds.model import Signature
@@ -9,6 +13,14 @@ INPUT = "signal"
 """float32 (sample, pol, sweep, position), with a last axis of (I, Q) for complex scans."""
 OUTPUT = "probability"
 """float32 (sample, class), after temperature scaling."""
+
+
+def quiet_onnxruntime() -> ModuleType:
+    """onnxruntime, which would otherwise report to its maker from the moment that it is imported."""
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime
+
+    return cast(ModuleType, onnxruntime)
 
 
 class ExportedModel(BaseModel):

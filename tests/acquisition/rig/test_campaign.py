@@ -9,13 +9,15 @@ import numpy as np
 import pytest
 
 from echoform.acquisition.campaign import Campaign
+from echoform.acquisition.importing import lazy
 from echoform.acquisition.order import Order, ScanName
 from echoform.acquisition.reading import read_campaign
 from echoform.acquisition.scanning import Scan
 from echoform.acquisition.stages import ReadCampaign
-from echoform.contracts import InputError
+from echoform.contracts import InputError, load
 from echoform.contracts.testing import run_stage
 from echoform.features.segment import Segment
+from echoform.orchestrator.run import run_pipeline
 from tests.acquisition.rig.rigs import HH, TURNED, VV, assert_measured, bench, expected, is_parked, take, write_rig
 
 FOLDER, SHEET = Path("campaign"), Path("campaign/scenes.csv")
@@ -66,7 +68,8 @@ def test_a_second_pass_is_made_on_the_way_home_and_lands_alike():
     assert places == pytest.approx([places[0] + 0.01 * n for n in (*range(6), *reversed(range(6)))])
 
 
-def test_the_pipeline_reads_a_campaign_and_removes_the_days_background(campaign, tmp_path):
+def test_the_pipeline_reads_a_campaign_and_removes_the_days_background(campaign, tmp_path, monkeypatch):
+    monkeypatch.setattr(lazy, "BLOCK_BYTES", 1)  # each scan is a task
     scans = run_stage(ReadCampaign(path=FOLDER), tmp_path / "read")["scans"]
     assert scans.columns["day"].tolist() == [date.today().isoformat()] * 3
     assert scans.columns["background"].tolist() == [True, False, False]
@@ -144,6 +147,14 @@ def test_labels_stay_text_in_the_sheet_and_out_of_paths(campaign, command):
         assert list(csv.reader(file))[-1] == ["odd", "1", "'" + " | ".join(labels), "yes", "'@SUM(A1) -2"]
     assert read_campaign(FOLDER).select(["odd.1"])["label"].tolist() == [labels]
     assert campaign.finished()[1] == ScanName("odd")
+
+
+def test_an_edit_of_the_sheet_reaches_a_cached_pipeline(campaign):
+    Path("pipeline.yaml").write_text("stages: {scans: {uses: campaign, path: campaign}}")
+    for content, labels in [(CLEAN, ["metal", "čaša"]), (CLEAN.replace("čaša", "wood"), ["metal", "wood"])]:
+        SHEET.write_text(content)
+        run_pipeline("pipeline.yaml", address="none")
+        assert load("runs/latest/scans")["label"][1].tolist() == labels
 
 
 def test_scans_of_another_shape_are_not_mixed_in(campaign, command):

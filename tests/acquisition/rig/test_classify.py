@@ -102,3 +102,14 @@ def test_a_model_that_does_not_fit_is_refused_before_scanning(command, changes, 
     result = command("scan", "--feedback", *REPLAY, *MODELS)
     assert result.code == 2 and message in result.err
     assert not list(Path("campaign").glob("*/*"))
+
+
+def test_onnxruntime_keeps_no_telemetry(spawn, monkeypatch, tmp_path):
+    """It would queue its reports, and a device id, in the user's cache."""
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY", raising=False)
+    for variable in ("HOME", "XDG_CACHE_HOME"):
+        monkeypatch.setenv(variable, str(tmp_path / "home"))
+    (tmp_path / "home").mkdir()
+    _, said = spawn("scan", "--rig", "emulated", "--model", "full.onnx").communicate(timeout=60)
+    assert "full.onnx was trained on" in said
+    assert not list((tmp_path / "home").iterdir())

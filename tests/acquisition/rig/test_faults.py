@@ -134,5 +134,5 @@ def test_a_second_process_and_then_a_signal(spawn, command, number):
     _, said = process.communicate(timeout=60)
     assert finished <= kept() < POSITIONS
     if number != signal.SIGKILL:
-        assert process.returncode == 1 and f"{kept()} sweeps are kept. To go on: acquisition scan bottle" in said
+        assert process.returncode == 1 and f"{kept()} sweeps are kept. To go on, use `scan bottle --resume`" in said
     assert_resumes(missing=POSITIONS - kept())

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from pydantic import ValidationError
 
 from echoform.contracts import Array, InputError
-from echoform.contracts.exported import INPUT, METADATA_KEY, OUTPUT, ExportedModel
+from echoform.contracts.exported import INPUT, METADATA_KEY, OUTPUT, ExportedModel, quiet_onnxruntime
 from echoform.contracts.plugins import install_hint
 from echoform.signal.rail import piece_positions
 
@@ -25,7 +25,7 @@ class OnnxModel:
 
     def __init__(self, path: Path, threshold: float | None = None) -> None:
         try:
-            import onnxruntime
+            onnxruntime = quiet_onnxruntime()
         except ImportError:
             raise InputError(f"a model needs onnxruntime. {install_hint('serve')}") from None
         self.path = path

@@ -40,7 +40,7 @@ def emulated_rig(replay: Path | None = None) -> RigFile:
             frequency, position = first["frequency"], first["position"] - first["position"][0]
             pols = [pol for pol in pols if pol in first["pol"]] or ["HH"]
             is_complex, range_offset = np.iscomplexobj(first["signal"]), scans.attributes["range_offset"]
-            peak = max(float(np.abs(scans.read(rows, ["signal"])["signal"]).max()) for rows in scans.blocks())
+            peak = max(float(np.abs(scans.read(rows, ["signal"])["signal"]).max()) for rows in scans.blocks(2**22))
             world, gain = {"replay": replay}, _LARGEST_SWING / (peak or 1.0)
         tuning = list(zip(_TUNING_VOLTS, frequency[[0, -1]].tolist(), strict=True))
         modules = [

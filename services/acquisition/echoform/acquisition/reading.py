@@ -19,29 +19,43 @@ _OVERRIDABLE = ("group", "day")
 
 def read_campaign(folder: Path, range_offset: float | None = None) -> Data:
     """The scans that the sheet marks for use, with the sheet's labels and any columns that were added to it."""
-    campaign = Campaign(folder)
-    sheet = checked_sheet(campaign)
-    names = sorted(name for name, row in sheet.rows.items() if row.use)
-    scans = {name: campaign.open(name).read() for name in names}
-    labels = {name: sheet.rows[name].labels for name in names}
-    first = scans[names[0]]
-    for name, scan in scans.items():
-        for subject, expected, found in _differences(first, scan, BACKGROUND in labels.values(), range_offset is None):
+    return CampaignReader(folder, range_offset).read(slice(None))
+
+
+class CampaignReader:
+    """Checks the sheet at once, and each scan against the first as it is read."""
+
+    def __init__(self, folder: Path, range_offset: float | None = None) -> None:
+        self._campaign, self._range_offset = Campaign(folder), range_offset
+        self._sheet = _checked_sheet(self._campaign)
+        self.names = sorted(name for name, row in self._sheet.rows.items() if row.use)
+        self._labels = label_columns({name: self._sheet.rows[name].labels for name in self.names})
+        self.first = self._campaign.open(self.names[0]).read()
+
+    def read(self, rows: slice) -> Data:
+        names, first = self.names[rows], self.first
+        scans = [self._read_one(name) for name in names]
+        recorded = [column for column in first.columns if column not in ("label", "background")]
+        columns = {column: np.concatenate([scan[column] for scan in scans]) for column in recorded}
+        columns |= _added_columns(self._sheet, names, columns)
+        columns |= {column: values[rows] for column, values in self._labels.items()}
+        arrays = {**first.arrays, "signal": np.concatenate([scan["signal"] for scan in scans])}
+        offset = {} if self._range_offset is None else {"range_offset": self._range_offset}
+        return replace(first, arrays=arrays, columns=columns, attributes={**first.attributes, **offset})
+
+    def _read_one(self, name: ScanName) -> Data:
+        scan, sheet = self._campaign.open(name).read(), self._sheet
+        same_start, same_offset = bool(self._labels["background"].any()), self._range_offset is None
+        for subject, expected, found in _differences(self.first, scan, same_start, same_offset):
             raise InputError(
-                f"{sheet.path}:{sheet.rows[name].line}: '{name}' differs from '{names[0]}' in its {subject}: "
+                f"{sheet.path}:{sheet.rows[name].line}: '{name}' differs from '{self.names[0]}' in its {subject}: "
                 f"{found}, not {expected}. Set 'use' to no for the scans of one sort"
                 + (", or give the stage a range_offset" if subject == "range offset" else "")
             )
-    recorded = [column for column in first.columns if column not in ("label", "background")]
-    shared = [column for column in recorded if all(column in scan.columns for scan in scans.values())]
-    columns = {column: np.concatenate([scan[column] for scan in scans.values()]) for column in shared}
-    columns |= label_columns(labels) | _added_columns(sheet, names, columns)
-    arrays = {**first.arrays, "signal": np.concatenate([scan["signal"] for scan in scans.values()])}
-    offset = {} if range_offset is None else {"range_offset": range_offset}
-    return replace(first, arrays=arrays, columns=columns, attributes={**first.attributes, **offset})
+        return scan
 
 
-def checked_sheet(campaign: Campaign) -> Sheet:
+def _checked_sheet(campaign: Campaign) -> Sheet:
     """The sheet, if it has a row for every scan and a scan for every row in use."""
     stored = campaign.finished()
     if not stored:

@@ -10,8 +10,9 @@ from echoform.contracts import Data, InputPath, Job, Stage
 from echoform.contracts.units import Metres
 
 from .campaign import Campaign
+from .importing.lazy import LazyBlocks
 from .order import MAX_TAKE, Order, ScanName, check_scene
-from .reading import checked_sheet, read_campaign
+from .reading import CampaignReader
 from .service import DEFAULT_PORT
 from .service.access import find_token
 from .service.client import acquire
@@ -37,10 +38,11 @@ class ReadCampaign(_GivesScans):
         return [path for path in (campaign.sheet_path, campaign.scans_folder) if path.exists()]
 
     def preflight(self) -> None:
-        checked_sheet(Campaign(self.path))
+        CampaignReader(self.path)
 
     def plan(self, job: Job) -> Sequence[Data]:
-        return [read_campaign(self.path, self.range_offset)]
+        reader = CampaignReader(self.path, self.range_offset)
+        return LazyBlocks(reader.read, len(reader.names), reader.first["signal"].nbytes)
 
 
 class Acquire(_GivesScans, Order):

@@ -8,12 +8,11 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-import onnxruntime
 import torch
 from torch import Tensor, nn
 
 from echoform.contracts import Array, Data, Dataset, DatasetError, InputError
-from echoform.contracts.exported import INPUT, METADATA_KEY, OUTPUT, ExportedModel
+from echoform.contracts.exported import INPUT, METADATA_KEY, OUTPUT, ExportedModel, quiet_onnxruntime
 from echoform.contracts.model import Compute, Trained, softmax
 from echoform.contracts.storage import Location
 
@@ -38,6 +37,7 @@ def export_onnx(
     The threshold is the lowest at which `accuracy` of its answers on the validation part are right. That part is
     taken from `scans`, by default those that a stored model was trained from.
     """
+    onnxruntime = quiet_onnxruntime()  # before torch's exporter can import it
     source = model if isinstance(model, Data | Dataset) else Dataset(model)
     stored = read_model(source)
     trained = load_model(stored, plugin_files)

@@ -82,7 +82,7 @@ def _run(job: Scan, campaign: Campaign) -> Record:
             return job.run(lambda: bar.update(task, completed=len(entries), refresh=True))
     except RigError as error:
         if entries and job.name in campaign.unfinished():
-            kept = f"{len(entries)} sweeps are kept. To go on: acquisition scan {job.name.scene} --resume"
+            kept = f"{len(entries)} sweeps are kept. To go on, use `scan {job.name.scene} --resume` on this rig"
             raise RigError(f"{error}. {kept}") from None
         raise
 
