@@ -56,7 +56,6 @@ PROFILE = DATA["profiles"]["profile"]
             changed("profiles", profile=PROFILE[..., :20], range=np.arange(20.0)),
             "length along 'range': expected 32, found 20",
         ),
-        (changed("profiles", profile=np.abs(PROFILE)), "expected complex values, found real values"),
         (changed("scans", frequency=DATA["scans"]["frequency"] + 1e9), "the first 'frequency'"),
         (changed("scans", position=np.arange(8) * 0.02), "the step of 'position'"),
         (changed("scans", {"background_removed": "mean"}), "background removal: expected none, found mean"),
@@ -67,6 +66,42 @@ PROFILE = DATA["profiles"]["profile"]
 def test_data_that_differs_from_the_training_data_is_refused_by_name(data, message):
     with pytest.raises(InputError, match=message):
         predict(svm_on(data.kind), data)
+
+
+MAGNITUDES = changed("profiles", profile=np.abs(PROFILE))
+SMALL = {"width": 4, "epochs": 1}
+
+
+@pytest.mark.parametrize("model", ["svm", {"name": "cnn", **SMALL}, {"name": "profile-net", "phase": False, **SMALL}])
+@pytest.mark.parametrize(("learned", "applied"), [(DATA["profiles"], MAGNITUDES), (MAGNITUDES, DATA["profiles"])])
+def test_a_model_of_magnitudes_answers_alike_with_and_without_phases(model, learned, applied):
+    stored, expected = train(model, learned, split=SPLIT)
+    np.testing.assert_allclose(predict(stored, applied)["probability"], expected["probability"], atol=1e-3)
+
+
+def test_a_model_that_uses_phases_refuses_magnitudes():
+    stored, _ = train({"name": "profile-net", **SMALL}, DATA["profiles"], split=SPLIT)
+    with pytest.raises(InputError, match="expected complex values, found real values"):
+        predict(stored, MAGNITUDES)
+
+
+def test_stored_inputs_are_read_a_block_at_a_time_and_matched_by_id(tmp_path, monkeypatch):
+    model, expected = train({"name": "fusion", "alpha": 0.5, **SMALL}, *DATA.values(), split=SPLIT)
+    shuffled = DATA["features"].take(np.random.default_rng(0).permutation(60))
+    stored = [write(tmp_path / data.kind, data) for data in (DATA["profiles"], shuffled)]
+    sizes, read = [], Dataset.read
+    monkeypatch.setattr(Dataset, "read", lambda dataset, rows: sizes.append(len(rows)) or read(dataset, rows))
+    monkeypatch.setattr("echoform.models.inputs._BLOCK_BYTES", 25 * (PROFILE[0].nbytes + shuffled["feature"][0].nbytes))
+    found = predict(model, *stored)
+    assert max(sizes) == 25
+    for name in ("probability", "embedding"):
+        np.testing.assert_allclose(found[name], expected[name], atol=1e-5)
+    assert found.attributes["metrics"]["test"] == pytest.approx(expected.attributes["metrics"]["test"])
+
+
+def test_no_samples_are_refused():
+    with pytest.raises(InputError, match="was given no samples"):
+        predict(svm_on("profiles"), NEW.take(slice(0)))
 
 
 def test_range_may_count_from_another_origin():

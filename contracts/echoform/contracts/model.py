@@ -90,6 +90,10 @@ class Classifier(Parameters, ABC):
         """The kinds that these options use."""
         return self.takes
 
+    def uses_phase(self) -> bool:
+        """If not, it may be trained on complex data and applied to magnitudes, or the other way round."""
+        return True
+
     def resources(self) -> Resources:
         return Resources()
 

@@ -15,8 +15,10 @@ def tensors_of(inputs: Inputs, expects: Mapping[str, Signature]) -> list[Tensor]
     """The arguments of a module's `forward`. They share memory with the inputs: copy before changing them."""
     tensors = []
     for kind, signature in expects.items():
-        dtype = np.complex64 if signature.is_complex else np.float32
-        tensor = torch.from_numpy(np.require(inputs[kind][signature.array], dtype, ["C", "W"]))
+        values = inputs[kind][signature.array]
+        if np.iscomplexobj(values) and not signature.is_complex:
+            values = np.abs(values)
+        tensor = torch.from_numpy(np.require(values, np.complex64 if signature.is_complex else np.float32, ["C", "W"]))
         tensors.append(torch.view_as_real(tensor) if signature.is_complex else tensor)
     return tensors
 

@@ -80,8 +80,11 @@ def signature_of(data: Data) -> Signature:
     )
 
 
-def check_like_training(data: Data, expected: Signature) -> None:
-    for subject, wanted, found in _differences(data.kind, expected, signature_of(data)):
+def check_like_training(data: Data, expected: Signature, uses_phase: bool = True) -> None:
+    given = signature_of(data)
+    if not uses_phase:
+        given = given.model_copy(update={"is_complex": expected.is_complex})
+    for subject, wanted, found in _differences(data.kind, expected, given):
         raise InputError(
             f"the {data.kind} differ from the model's training data in {subject}: expected {wanted}, found {found}"
         )

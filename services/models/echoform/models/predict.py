@@ -67,7 +67,7 @@ def predict(
     given = [one if isinstance(one, Data | Dataset) else Dataset(one) for one in data]
     samples = Samples(given, dict.fromkeys(trained.expects, "one"), trained.plugin)
     for kind, signature in trained.expects.items():
-        check_like_training(samples.first[kind], signature)
+        check_like_training(samples.first[kind], signature, trained.classifier.uses_phase())
     columns = dict(samples.columns)
     columns["part"] = np.full(len(columns["id"]), "test")
     if split is not None:

@@ -33,6 +33,9 @@ class Svm(Classifier):
     def needs(self) -> Mapping[str, Count]:
         return {self.input: "one"}
 
+    def uses_phase(self) -> bool:
+        return self.input != "profiles"
+
     def fit(self, training: Training) -> Fitted:
         from sklearn.svm import SVC
         from threadpoolctl import threadpool_limits

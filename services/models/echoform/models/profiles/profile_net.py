@@ -14,10 +14,10 @@ if TYPE_CHECKING:
 
 
 class ProfileNet(ProfileNetwork):
-    """Compressed polarimetric powers, a small residual network along range, and pooling that ignores position."""
+    """Compressed polarimetric powers and coherences, through a small residual network that ignores position."""
 
     width: int = Field(32, ge=1)
-    """Channels at the finest scale. The coarser ones have twice as many."""
+    """Channels at the finest scale. The coarser ones have two and three times as many."""
     epochs: int = Field(30, ge=1)
     """The most passes over the training part."""
     patience: int = Field(30, ge=1)
@@ -28,11 +28,18 @@ class ProfileNet(ProfileNetwork):
     weight_decay: float = Field(0.05, ge=0)
     shift: bool = True
     """Move each training profile at random, as far as the data's own `range_offset`."""
+    stretch: float = Field(0.2, ge=0, lt=1)
+    """Stretch each training profile by up to this share either way, as a change of aspect does."""
+    phase: bool = True
+    """Use the phases of complex profiles. Turn it off for a model that must also classify plain magnitudes."""
+
+    def uses_phase(self) -> bool:
+        return self.phase
 
     def build(self, expects: Mapping[str, Signature], classes: int) -> "nn.Module":
         from .profile_net_module import profile_net
 
-        return profile_net(expects["profiles"], classes, self.width)
+        return profile_net(expects["profiles"], classes, self.width, self.phase)
 
     def loss(self, logits: "Tensor", labels: "Tensor") -> "Tensor":
         from torch.nn.functional import cross_entropy

@@ -5,65 +5,94 @@ from torch import Tensor, nn
 
 from echoform.contracts.model import Signature
 
-from ..layers import TINY
+from ..layers import TINY, Magnitude
+
+_FLOOR = 0.2  # of a sample's mean power: far weaker cells are mostly noise
+_LAGS = (1, 2)  # range cells
 
 
 def mixing_matrix(profile: Signature) -> Tensor:
-    """(channel, pol): the polarizations as given and, where their phases are known, what those add.
+    """(channel, pol) complex: the polarizations as given and, where their phases are known, what those add.
 
-    HH + VV is odd bounces and HH - VV even ones. HV and VH are equal by reciprocity, so their sum has half the noise.
+    HV and VH are equal by reciprocity, so their sum has half the noise. HH + VV is odd bounces and HH - VV even ones;
+    with the two sums in quadrature, their powers hold the whole phase between HH and VV.
     """
-    channels = dict(zip(profile.pols, torch.eye(len(profile.pols)), strict=True))
+    channels = dict(zip(profile.pols, torch.eye(len(profile.pols), dtype=torch.complex64), strict=True))
     if profile.is_complex and {"HV", "VH"} <= channels.keys():
-        channels["cross"] = (channels.pop("HV") + channels.pop("VH")) / 2**0.5
-    if profile.is_complex and {"HH", "VV"} <= channels.keys():
-        channels["odd"] = (channels["HH"] + channels["VV"]) / 2**0.5
-        channels["even"] = (channels["HH"] - channels["VV"]) / 2**0.5
-    return torch.stack(list(channels.values()))
+        channels["HV+VH"] = (channels.pop("HV") + channels.pop("VH")) / 2**0.5
+    mixed = list(channels.values())
+    for first, second in (("HH", "VV"), ("HH+VV", "HH-VV")):
+        if profile.is_complex and {first, second} <= channels.keys():
+            mixed += [(channels[first] + phase * channels[second]) / 2**0.5 for phase in (1, -1, 1j, -1j)]
+    return torch.stack(mixed)
 
 
-class CompressedPowers(nn.Module):
-    """Profiles to (sample, channel, 1, range): log(floor + power / the sample's mean power)."""
+class Polarimetry(nn.Module):
+    """Profiles to (sample, channel, 1, range), whatever each one's scale and phase.
+
+    Each mixed channel gives the logarithm of its power, and how far that power stands from the others' in its cell.
+    Complex profiles add each cell's coherence with those just before it, which tells one scatterer from a cluster.
+    """
 
     mixing: Tensor
 
-    def __init__(self, profile: Signature, floor: float = 0.01) -> None:
+    def __init__(self, profile: Signature) -> None:
         super().__init__()
-        self.register_buffer("mixing", mixing_matrix(profile), persistent=False)
-        self.is_complex, self.floor = profile.is_complex, floor
+        mixing = mixing_matrix(profile)
+        self.is_complex, self.channels = profile.is_complex, 2 * (len(mixing) + len(_LAGS) * profile.is_complex)
+        on_parts = [torch.cat([mixing.real, -mixing.imag], dim=1), torch.cat([mixing.imag, mixing.real], dim=1)]
+        self.register_buffer("mixing", torch.cat(on_parts), persistent=False)
 
     def forward(self, profiles: Tensor) -> Tensor:
         with torch.autocast(profiles.device.type, enabled=False):
-            squares = (self.mixing @ profiles.flatten(2)).square()
-            power = squares[..., 0::2] + squares[..., 1::2] if self.is_complex else squares
-            return torch.log(self.floor + power / (power.mean((1, 2), keepdim=True) + TINY))[:, :, None]
+            parts = torch.cat(profiles.unbind(3), dim=1) if self.is_complex else profiles
+            parts = parts * torch.rsqrt(parts.square().mean((1, 2), keepdim=True) + TINY)
+            power, coherences = parts.square(), []
+            if self.is_complex:
+                coherences = _coherences(parts, power)
+                power = (self.mixing @ parts).square().reshape(len(parts), 2, -1, parts.shape[2]).mean(1)
+            cell = power.mean(1, keepdim=True)
+            contrast = (power - cell) * (2 / (cell + 0.5))
+            return torch.cat([torch.log(_FLOOR + power), contrast, *coherences], dim=1)[:, :, None]
 
 
-def convolution(inputs: int, channels: int, kernel: int, stride: int = 1) -> nn.Sequential:
-    layer = nn.Conv2d(inputs, channels, (1, kernel), (1, stride), (0, kernel // 2), bias=False)
+def _coherences(parts: Tensor, squares: Tensor) -> list[Tensor]:
+    """Real and imaginary, for each lag, from all real parts followed by all imaginary ones. Weak cells give zero."""
+    parts = parts * torch.rsqrt(squares.mean(1, keepdim=True) + 0.5)
+    real, imaginary = parts.chunk(2, dim=1)
+    turned = torch.cat([imaginary, -real], dim=1)
+    earlier = [2 * parts.roll(lag, dims=2) for lag in _LAGS]
+    return [(here * before).mean(1, keepdim=True) for before in earlier for here in (parts, turned)]
+
+
+def convolution(inputs: int, channels: int, stride: int = 1) -> nn.Sequential:
+    layer = nn.Conv2d(inputs, channels, (1, 5), (1, stride), (0, 2), bias=False)
     return nn.Sequential(layer, nn.BatchNorm2d(channels), nn.ReLU(inplace=True))
 
 
 class Residual(nn.Sequential):
     def forward(self, values: Tensor) -> Tensor:
-        for layer in self:
-            values = values + layer(values)
-        return values
+        output: Tensor = values + super().forward(values)  # type: ignore[no-untyped-call]
+        return output
 
 
 class MeanAndPeak(nn.Module):
     def forward(self, values: Tensor) -> Tensor:
-        return torch.cat([values.mean((2, 3)), values.amax((2, 3))], dim=1)
+        cells = values.permute(0, 2, 3, 1).flatten(1, 2)  # so that the gradient stays channels-last
+        return torch.cat([cells.mean(1), cells.max(1).values], dim=1)
 
 
-def profile_net(profile: Signature, classes: int, width: int) -> nn.Module:
-    powers, wide = CompressedPowers(profile), 2 * width
+def profile_net(profile: Signature, classes: int, width: int, phase: bool) -> nn.Module:
+    first = Polarimetry(profile if phase else profile.model_copy(update={"is_complex": False}))
     return nn.Sequential(
-        powers,
-        convolution(len(powers.mixing), width, 7, 2),
-        convolution(width, wide, 5, 2),
-        convolution(wide, wide, 5, 2),
-        Residual(convolution(wide, wide, 7), convolution(wide, wide, 7)),
+        nn.Identity() if phase else Magnitude(profile),
+        first,
+        convolution(first.channels, width, stride=2),
+        Residual(convolution(width, width)),
+        convolution(width, 2 * width, stride=2),
+        convolution(2 * width, 2 * width, stride=2),
+        convolution(2 * width, 3 * width, stride=2),
+        Residual(convolution(3 * width, 3 * width)),
         MeanAndPeak(),
-        nn.Linear(2 * wide, classes),
+        nn.Linear(6 * width, classes),
     )
