@@ -112,3 +112,12 @@ def is_intact(location: Location) -> bool:
     except DatasetError:
         return False
     return not any(damage_in(key, read_bytes(location, key), checksums) for key in checksums)
+
+
+def sync(path: Path) -> None:
+    """Return once a file's content, or a folder's list of names, is on the disk."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -1,6 +1,5 @@
 """The one writer: validates, writes every chunk with a checksum, and sets the completion mark last."""
 
-import os
 import shutil
 import uuid
 from collections.abc import Iterable
@@ -16,7 +15,7 @@ from .errors import DatasetError
 from .kinds import schema_for
 from .provenance import Provenance
 from .schema import TEXT, Schema, mismatch
-from .storage import METADATA, Location, absolute, is_url, link, marked, read_bytes
+from .storage import METADATA, Location, absolute, is_url, link, marked, read_bytes, sync
 from .validation import (
     Layout,
     check_attributes,
@@ -63,7 +62,7 @@ def write(
     finally:
         shutil.rmtree(staged, ignore_errors=True)
     if durable:
-        _sync(staged.parent)
+        sync(staged.parent)
     return location
 
 
@@ -107,15 +106,7 @@ def _axis_names(schema: type[Schema]) -> set[str]:
 
 def _flush_to_disk(folder: Path) -> None:
     for path in (*folder.rglob("*"), folder):
-        _sync(path)
-
-
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+        sync(path)
 
 
 class _ArrayWriter:
