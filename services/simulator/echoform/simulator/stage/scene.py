@@ -78,7 +78,7 @@ class Scene:
     def _directions(self, samples: Columns) -> NDArray[np.float64]:
         """(sample, path, 3) in the target's own axes. The second path is mirrored in the sea, both ways."""
         directions = _midway(samples)[:, None] * np.array([[1, 1, 1], [1, 1, -1]][: 2 if self.sea else 1])
-        return directions @ solids.rotation(samples.get("roll", 0.0), samples.get("pitch", 0.0))
+        return np.asarray(directions @ solids.rotation(samples.get("roll", 0.0), samples.get("pitch", 0.0)))
 
 
 _latest_solver: dict[bytes, "Solver"] = {}
