@@ -37,14 +37,16 @@ def save(path, triangles):
 
 def test_a_plate_gives_its_closed_form_in_the_table(rcs, tmp_path):
     save(tmp_path / "plaque v1.2 é.stl", 1000 * shapes.plate(0.6, 0.3))
-    code, printed = rcs("plaque v1.2 é.stl", "--units", "mm", "--phi", "-1:1:0.5", "--bandwidth", "0")
-    table = tmp_path / "runs/latest/rcs-plaque-v1-2-é/rcs.csv"
+    code, printed = rcs(
+        "plaque v1.2 é.stl", "--units", "mm", "--phi", "-1:1:0.5", "--bandwidth", "0", "--set", "edges=false"
+    )
+    table = tmp_path / "runs/latest/rcs-plaque-v1_2-é/rcs.csv"
     assert code == 0
     assert f"Table: {table}" in printed
     rows = list(csv.DictReader(table.read_text("utf-8-sig").splitlines()))
     phi = np.radians([float(row["phi"]) for row in rows])
     echo = 0.6 * 0.3 / WAVELENGTH * np.cos(phi) * np.sinc(2 * 0.6 * np.sin(phi) / WAVELENGTH)
-    assert (len(rows), rows[0]["target"]) == (5, "plaque v1.2 é")
+    assert (len(rows), rows[0]["target"]) == (5, "plaque v1_2 é")
     np.testing.assert_allclose([float(row["VV_dbsm"]) for row in rows], 10 * np.log10(4 * np.pi * echo**2), atol=0.2)
 
 
@@ -65,6 +67,20 @@ def test_corner_reflectors_land_where_they_stand_with_their_rcs(rcs, tmp_path):
     for near in distance:
         assert level[near < 0.12].max() == pytest.approx(peak, abs=1)
     assert level[distance.min(axis=0) > 1].max() < peak - 30
+
+
+def test_a_receiver_sweep_finds_the_mirror_direction_of_a_dielectric_plate(rcs, tmp_path):
+    save(tmp_path / "plate.stl", shapes.plate(0.6, 0.3))
+    settings = ["receiver={phi: {start: -40, stop: 40, step: 5}}", "target.material={permittivity: 4}", "edges=false"]
+    assert rcs("plate.stl", "--units", "m", "--phi", "20", *(f"--set={text}" for text in settings))[0] == 0
+    assert not (tmp_path / "runs/latest/rcs-plate-isar").exists()
+    assert "receiver&#39;s azimuth φ" in (tmp_path / "runs/latest/rcs-plate/report.html").read_text()
+    rows = csv.DictReader((tmp_path / "runs/latest/rcs-plate/rcs.csv").read_text("utf-8-sig").splitlines())
+    peak = max(rows, key=lambda row: float(row["VV_dbsm"]))
+    cosine, inside = np.cos(np.radians(20)), np.sqrt(4 - np.sin(np.radians(20)) ** 2)
+    echo = 0.6 * 0.3 * cosine / WAVELENGTH * (inside - cosine) / (inside + cosine)
+    assert float(peak["receiver_phi"]) == -20
+    assert float(peak["VV_dbsm"]) == pytest.approx(10 * np.log10(4 * np.pi * echo**2), abs=0.1)
 
 
 @pytest.mark.parametrize(

@@ -181,7 +181,7 @@ def test_choosing_in_each_split_uses_that_splits_validation_only(tmp_path):
         split = study.split(samples, str(repeat), repeat=repeat)
         for plugin, (wrong, validation) in scores.items():
             inputs += study.train(samples, split, plugin, wrong, validation, {"split.repeat": repeat})
-    assert "Choosing anew in each split: 70.0 %" in Page(tmp_path / "report", inputs).text
+    assert "Chosen in each split: 70.0 %" in Page(tmp_path / "report", inputs).text
 
 
 def test_without_validation_nothing_is_chosen(tmp_path):

@@ -29,7 +29,9 @@ def rcs(
     forward: Annotated[str | None, typer.Option(metavar="AXIS", help="The file's axis that points ahead.")] = None,
     overrides: Annotated[
         list[str] | None,
-        typer.Option("--set", metavar="KEY=VALUE", help="Any other parameter of the simulate stage: bounces=3"),
+        typer.Option(
+            "--set", metavar="KEY=VALUE", help="Another parameter of simulate: bounces=3, target.material=..."
+        ),
     ] = None,
     store: Annotated[str, typer.Option(metavar="PATH_OR_URL", help="Where outputs are kept.")] = "runs",
     address: Annotated[str | None, typer.Option(metavar="RAY|none", help="As for run.")] = None,
@@ -39,9 +41,11 @@ def rcs(
     from .run import run_and_print
 
     placement = {"units": units, "length": length, "up": up, "forward": forward}
-    request = RcsRequest.read(mesh, placement, frequency, bandwidth, theta or ["90"], phi or ["0:359:1"], isar)
+    request = RcsRequest.read(
+        mesh, placement, frequency, bandwidth, theta or ["90"], phi or ["0:359:1"], isar, overrides or ()
+    )
     with naming_options():
-        document, settings = request.pipeline(store, overrides or ())
+        document, settings = request.pipeline(store)
         result = run_and_print(document, store=store, address=address, overrides=settings)
     for page in result.reports:
         print(f"Table: {page.removesuffix('report.html')}rcs.csv")

@@ -25,7 +25,8 @@ _WIDEST_BAND = 0.4  # of the centre frequency
 _FEWEST_CELLS = 16  # that the windows in range and across hold, however small the target
 _WINDOW = 2.0  # times the diagonal: room for late bounces
 _CROSS_WINDOW = 1.25  # times the width
-_MOST_SWEEPS = 36
+_FEWEST_SWEEPS, _MOST_SWEEPS = 6, 36
+_UNFIT_FOR_IMAGES = ("receiver", "max_roll", "max_pitch")  # these multiply an image's aspects, or blur it
 _LOOK = 30.0  # degrees
 _STEEPEST = 0.1  # sin(theta) below which a turn in phi hardly moves the line of sight
 
@@ -40,6 +41,7 @@ class RcsRequest:
     phi: Sequence[float]
     looks: Sequence[float]
     """The phi of each ISAR image."""
+    overrides: Sequence[str]
 
     @classmethod
     def read(
@@ -51,6 +53,7 @@ class RcsRequest:
         theta: Sequence[str],
         phi: Sequence[str],
         isar: Sequence[str] | None,
+        overrides: Sequence[str],
     ) -> "RcsRequest":
         """From the command's options as typed."""
         is_file = Path(mesh).expanduser().exists() or not re.fullmatch(r"[\w-]+", mesh)
@@ -63,16 +66,19 @@ class RcsRequest:
         looks = [min(phis, key=lambda angle: abs((angle - _LOOK + 180) % 360 - 180))]
         if isar:
             looks = [] if [text.casefold() for text in isar] == ["none"] else _angles("isar", isar)
+        elif any(override.startswith(_UNFIT_FOR_IMAGES) for override in overrides):
+            looks = []
         if len(looks) > _MOST_SWEEPS:
             raise InputError(f"--isar: {len(looks):,} images were asked for; the limit is {_MOST_SWEEPS}")
         if band == 0 or math.sin(math.radians(thetas[len(thetas) // 2])) < _STEEPEST:
             if isar and looks:
                 raise InputError("--isar: an image needs a bandwidth, and a theta of 6 to 174 degrees")
             looks = []
-        return cls(Path(mesh).stem.strip() or "target", target, center, band, thetas, phis, looks)
+        name = re.sub(r"[.=]", "_", Path(mesh).stem).strip() or "target"  # it becomes part of a dotted key
+        return cls(name, target, center, band, thetas, phis, looks, overrides)
 
-    def pipeline(self, store: str, overrides: Sequence[str]) -> tuple[Document, list[str]]:
-        """The pipeline, and `overrides` as they apply to each of its `simulate` stages."""
+    def pipeline(self, store: str) -> tuple[Document, list[str]]:
+        """The pipeline, and the overrides as they apply to each of its `simulate` stages."""
         size = self._measure(store)
         diagonal = float(np.linalg.norm(size))
         bandwidth = self.bandwidth
@@ -87,13 +93,16 @@ class RcsRequest:
             turn = bandwidth * min(1, MOST_CELLS / cells) / self.frequency  # as fine across as in range
             step = widest_step(self.frequency + bandwidth / 2, _CROSS_WINDOW * math.hypot(size[0], size[1]) or diagonal)
             stages[f"{self._stage}-isar"] = self._simulate(band, [theta], self._apertures(theta, turn, step))
+        overrides = [re.sub(r"^target\.", lambda _: f"targets.{self.name}.", text) for text in self.overrides]
         settings = [f"stages.{name}.{override}" for name in stages for override in overrides]
         report: dict[str, Any] = {
             "uses": "report",
             "from": list(stages),
             "title": f"Radar cross-section of {self.name}",
         }
-        report |= {"examples": min(_MOST_SWEEPS, max(len(self.looks), min(len(self.theta), len(self.phi))))}
+        report |= {
+            "examples": min(_MOST_SWEEPS, max(_FEWEST_SWEEPS, len(self.looks), min(len(self.theta), len(self.phi))))
+        }
         return self._document(stages | {self._stage: report}), settings
 
     @property

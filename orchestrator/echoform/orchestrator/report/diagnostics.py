@@ -16,6 +16,7 @@ from .tsne import tsne
 from .variants import Comparison, Variant
 
 _MOST_ANGLES, _MOST_CURVES, _TSNE_POINTS, _MOST_UNFOLDED = 60, 10, 360, 4
+_FEWEST_ANSWERS = 5  # in a bin of the reliability plot
 _PERCENT = Axis("test accuracy (%)", -3, 103, [(value, str(value)) for value in range(0, 101, 25)])
 
 
@@ -96,11 +97,12 @@ def _reliability(variant: Variant) -> Chart:
     series = []
     for index, name in enumerate(("temperature scaled", "unscaled") if variant.is_scaled else ("",)):
         bins = Reliability.of(variant, calibrated=not index)
-        used = bins.answers > 0
+        used = bins.answers >= _FEWEST_ANSWERS
         confidence, accuracy = (100 * total[used] / bins.answers[used] for total in (bins.confidence, bins.right))
         series.append(Series(name, confidence, accuracy, color(index), "marked"))
     series.append(Series("", [0, 100], [0, 100], "#888", "dashed"))
-    return Chart("Reliability", Axis("confidence (%)", -3, 103, _PERCENT.ticks), _PERCENT, series)
+    note = f"Bins of {_FEWEST_ANSWERS} or more answers."
+    return Chart("Reliability", Axis("confidence (%)", -3, 103, _PERCENT.ticks), _PERCENT, series, note=note)
 
 
 def _embedding(variant: Variant) -> Chart:

@@ -52,9 +52,11 @@ def _best(comparisons: Sequence[Comparison]) -> Block:
             if interval := best.tally.interval():
                 lines.append(f"95 % interval: {between(interval)}")
             if len(comparison.variants) > 1 and len(best.runs) > 1 and (fair := comparison.chosen_in_each_split()):
-                lines.append(f"Choosing anew in each split: {percent(fair)} %")
+                lines.append(f"Chosen in each split: {percent(fair)} %")
             cards.append(Card(best.name, lines, f"{percent(best.tally.accuracy)} %"))
     text = "The test accuracy of the variant that did best on validation data. It is bold in the tables."
+    if any(len(card.lines) > 2 for card in cards):
+        text += " One repeat validates on what another tests, so the last line lets each split choose for itself."
     return Block(text=text if cards else "There is no validation part, so no variant is chosen.", cards=cards)
 
 
@@ -136,7 +138,7 @@ def _in_full(comparisons: Sequence[Comparison]) -> Block:
     text += "variant that did best on validation data." if any(one.best for one in comparisons) else "first model."
     if any(record["units"] == 1 for record in records):
         text += " One tested unit gives no interval: sweep the split's repeat to test more."
-    table = Table([*_LABELS, *shown], rows, len(_LABELS))
+    table = Table([*_LABELS, *shown], rows, len(_LABELS), parted=True)
     title = "Over repeats" if repeated else "All models"
     return Block(title, text, table=table, files={"accuracy.csv": records, "runs.csv": runs})
 
@@ -190,7 +192,7 @@ def _by_class(comparisons: Sequence[Comparison]) -> Block:
         ]
     return Block(
         text="Overall test accuracy, and the share of each class that was recognised, in per cent.",
-        table=Table([*_LABELS, "Overall", *classes], rows, len(_LABELS)),
+        table=Table([*_LABELS, "Overall", *classes], rows, len(_LABELS), parted=True),
         files={"classes.csv": records, "confusion.csv": confusions},
     )
 
@@ -222,7 +224,7 @@ def _by_confidence(comparisons: Sequence[Comparison]) -> Block:
     )
     if any(variant.is_scaled for _, variant, _ in _each(comparisons)):
         text += " Confidences are scaled by a temperature that was fitted on validation data."
-    return Block(text=text, table=Table(header, rows, len(_LABELS)), files={"confidence.csv": records})
+    return Block(text=text, table=Table(header, rows, len(_LABELS), parted=True), files={"confidence.csv": records})
 
 
 def _cost(comparisons: Sequence[Comparison]) -> Block:
@@ -230,14 +232,14 @@ def _cost(comparisons: Sequence[Comparison]) -> Block:
         "parameter_count": ("Parameters", ",.0f"),
         "seconds": ("Training (s)", ",.1f"),
         "cpu_seconds": ("CPU time (s)", ",.1f"),
-        "best_epoch": ("Best epoch", ".4g"),
-        "epochs": ("Stopped at", ".4g"),
+        "best_epoch": ("Best epoch", ",.0f"),
+        "epochs": ("Stopped at", ",.0f"),
     }
     rows, records = [], []
     for comparison, variant, labels in _each(comparisons):
         rows.append([*labels, *(number(variant.summary(name), style) for name, (_, style) in figures.items())])
         records.append(identity(comparison, variant) | {name: variant.summary(name) for name in figures})
-    table = Table([*_LABELS, *(title for title, _ in figures.values())], rows, len(_LABELS))
+    table = Table([*_LABELS, *(title for title, _ in figures.values())], rows, len(_LABELS), parted=True)
     return Block(text="For one model, as a mean over repeats.", table=table, files={"training.csv": records})
 
 
@@ -247,9 +249,10 @@ def _fusion_weights(comparisons: Sequence[Comparison]) -> list[Block]:
         values = {name: variant.summary(name) for name in ("alpha", "beta", "best_epoch", "epochs")}
         if values["alpha"] is not None and values["beta"] is not None:
             scores = {"validation": variant.validation, "test": variant.tally.accuracy}
-            rows.append([*labels, *(number(value, ".4g") for value in values.values()), *map(percent, scores.values())])
+            figures = (number(value, ",.0f" if "epoch" in name else ".3f") for name, value in values.items())
+            rows.append([*labels, *figures, *map(percent, scores.values())])
             records.append(identity(comparison, variant) | values | scores)
     header = [*_LABELS, "Alpha", "Beta", "Best epoch", "Stopped at", "Validation", "Test"]
     text = "Alpha weighs the profile's branch and beta the features'. Accuracy is in per cent."
-    table = Table(header, rows, len(_LABELS))
+    table = Table(header, rows, len(_LABELS), parted=True)
     return [Block("Fusion weights", text, table=table, files={"fusion.csv": records})] if rows else []

@@ -215,7 +215,8 @@ def _model_name(run: Run, swept: Mapping[str, Any]) -> str:
 
 
 def _phrase(key: str, value: Any) -> str:
-    return f"{key.rpartition('.')[2]} {_words(value)}"
+    name = key.rpartition(".")[2]
+    return f"{name} {'learned' if value is None and name in ('alpha', 'beta') else _words(value)}"
 
 
 def _words(value: Any) -> str:

@@ -1,5 +1,7 @@
 """Radar cross-section (RCS) against angle and frequency."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from echoform.contracts import Array
@@ -74,7 +76,14 @@ class CrossSection:
             if is_wide := x.high - x.low >= _LEAST_POLAR_SWEEP:
                 top = "From above, +x (the bow) up." if sweep.moving.endswith("phi") else "The zenith is up."
                 charts.append(
-                    Polar(title, dial, Axis("dBsm", y.low, y.high, y.ticks), series, note=top, size=(420, 420))
+                    Polar(
+                        title,
+                        dial,
+                        Axis("dBsm", y.low, y.high, y.ticks),
+                        list(map(_closed, series)),
+                        note=top,
+                        size=(420, 420),
+                    )
                 )
             charts.append(Chart(title, x, y, series, note=notes, size=(676, 420 if is_wide else 280)))
         return charts
@@ -111,6 +120,13 @@ class CrossSection:
         ]
         unseen = " and ".join(np.array(self._echoes.pols)[~seen])
         return series, Axis.over("RCS (dBsm)", [low, high]), f"{unseen}: below the scale." if unseen else ""
+
+
+def _closed(line: Series) -> Series:
+    """Joined up, if it goes all the way round."""
+    if 360 - np.ptp(line.x) > 1.01 * np.diff(line.x).max() or len(line.x) < 8:
+        return line
+    return replace(line, x=np.append(line.x, line.x[0]), y=np.append(line.y, line.y[0]))
 
 
 def _outline(x: Array, y: Array) -> tuple[Array, Array]:

@@ -92,8 +92,9 @@ class Sweep:
 
     @property
     def aspects(self) -> str:
-        """Such as `θ 90°, φ 0° to 359°`."""
+        """Such as `θ 90°, φ 0° to 359°`. A receiver's angle is left out where it is the sender's."""
         ends = {SYMBOLS[name]: values[self.rows[[0, -1]]] for name, values in self.echoes.angles.items()}
+        ends = {name: x for name, x in ends.items() if len(name) == 1 or (x != ends.get(name[-1])).any()}
         return ", ".join(f"{name} {' to '.join(dict.fromkeys(map(degrees, x.round(3))))}" for name, x in ends.items())
 
     @property
