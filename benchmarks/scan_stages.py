@@ -26,14 +26,17 @@ IMPORT = {"frequency": {"center": 24e9, "bandwidth": 1.3e9, "points": 1024}, "st
 
 
 def save_files(folder, scenes):
-    """Six text matrices to a scene, in the authors' form, as links to one file. And 200 profiles to a scene."""
+    """Each scene as six text matrices in the authors' form, as two whole scans, and as 200 profiles."""
     random = np.random.default_rng(0)
     np.savetxt(folder / "matrix", random.normal(-1, 0.3, (20, 1024)))
-    for name in ("text", "profiles"):
+    np.save(folder / "whole.npy", random.normal(-1, 0.3, (60, 1024)))
+    for name in ("text", "whole", "profiles"):
         (folder / name).mkdir()
     for scene in range(scenes):
-        for slot, pol in np.ndindex(3, 2):
-            (folder / "text" / f"Mc_{slot + 1}_{('hh', 'vv')[pol]}_{scene}.txt").hardlink_to(folder / "matrix")
+        for pol in ("hh", "vv"):
+            (folder / "whole" / f"{scene}_{pol}.npy").hardlink_to(folder / "whole.npy")
+            for slot in (1, 2, 3):
+                (folder / "text" / f"Mc_{slot}_{pol}_{scene}.txt").hardlink_to(folder / "matrix")
         np.save(folder / "profiles" / f"{scene}.npy", random.random((200, 256), dtype=np.float32))
 
 
@@ -41,29 +44,27 @@ def run_command(folder, stages):
     """CPU seconds, and peak memory in MB."""
     (folder / "pipeline.yaml").write_text(json.dumps({"stages": stages}))
     command = [Path(sys.executable).with_name("orchestrator"), "run", folder / "pipeline.yaml", "--address", "none"]
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    with (folder / "log").open("w") as log:
+        process = subprocess.Popen(command, stdout=log, stderr=log)
     _, status, usage = os.wait4(process.pid, 0)
     if status:
-        raise SystemExit(f"the stage '{list(stages)[-1]}' failed")
+        raise SystemExit((folder / "log").read_text())
     return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 
 
 def through_the_command_line(folder, scenes):
-    stages, added = (
-        {},
-        {
-            "import-scans": {"path": "text", **IMPORT},
-            "import-profiles": {"path": "profiles", "range": {"start": 0, "stop": 1}},
-            "lab": {"scenes": scenes},
-            "segment": {"from": "lab"},
-            "backproject": {"from": "lab"},
-        },
-    )
-    for name, parameters in added.items():
-        needed = {"lab": stages["lab"]} if "from" in parameters else {}
-        stages[name] = {"uses": name, **parameters}
-        yield name, run_command(folder, {**needed, name: stages[name]})
-    yield "all cached", run_command(folder, {"lab": stages["lab"]})
+    scans = {"uses": "import-scans", "path": "whole", **IMPORT}
+    pipelines = {
+        "import text": {"text": {**scans, "path": "text"}},
+        "import .npy": {"scans": scans},
+        "all cached": {"scans": scans},
+        "segment": {"scans": scans, "pieces": {"uses": "segment", "from": "scans", "width": 20}},
+        "backproject": {"scans": scans, "images": {"uses": "backproject", "from": "scans"}},
+        "import profiles": {"all": {"uses": "import-profiles", "path": "profiles", "range": {"start": 0, "stop": 1}}},
+        "lab": {"scans": {"uses": "lab", "scenes": scenes}},
+    }
+    for name, stages in pipelines.items():
+        yield name, run_command(folder, stages)
 
 
 def through_python(folder, scenes):
@@ -74,7 +75,7 @@ def through_python(folder, scenes):
         return result
 
     timed("numpy.loadtxt", lambda: [np.loadtxt(file).shape for file in (folder / "text").iterdir()])
-    timed("import-scans", ImportScans(path=folder / "text", **IMPORT).read)
+    timed("import text", ImportScans(path=folder / "text", **IMPORT).read)
     scans = timed("lab", lambda: run_stage(Lab(scenes=scenes), folder / "lab"))["scans"]
     timed("segment", lambda: run_stage(Segment(), folder / "pieces", scans))
     timed("backproject", lambda: run_stage(Backproject(), folder / "images", scans))

@@ -9,6 +9,8 @@ from echoform.contracts import Array, Data, Dataset, InputError
 
 Background = Literal["auto", "measured", "mean", "none"]
 
+_BLOCK_BYTES = 32 * 2**20
+
 
 def remove_mean(signal: Array) -> Array:
     """Subtract each scan's mean sweep, and so all that is the same at every position. (..., sweep, position)."""
@@ -31,12 +33,12 @@ def remove_measured(scans: Data, empty: Data) -> Array:
     return signal
 
 
-def scene_blocks(scans: Dataset, most_bytes: int) -> list[Array]:
-    """The rows that are not background scans, in blocks of about this size."""
+def scene_blocks(scans: Dataset, growth: float = 1.0) -> list[Array]:
+    """The rows that are not background scans, in blocks that stay small though their results grow so many times."""
     empty = _is_background(scans)
     if empty.all():
         raise InputError("there are only background scans, and no scan of a scene")
-    blocks = (np.arange(block.start, block.stop)[~empty[block]] for block in scans.blocks(most_bytes))
+    blocks = (np.arange(block.start, block.stop)[~empty[block]] for block in scans.blocks(int(_BLOCK_BYTES / growth)))
     return [rows for rows in blocks if len(rows)]
 
 

@@ -17,7 +17,6 @@ Window = Literal["hann", "none"]
 MAX_PIXELS = 25_000_000
 _BINS_PER_RESOLUTION = 16  # linear interpolation then errs by under 0.5 %
 _BINS_AT_ONCE = 512
-_TASK_BYTES = 128 * 2**20
 
 
 def backproject(
@@ -148,7 +147,7 @@ class Backproject(Stage):
         axes = scans.read(slice(0, 0), ["frequency", "position"])
         x, y = self._grid(axes)
         growth = max(1.0, 2 * len(x) * len(y) / (len(axes["frequency"]) * len(axes["position"])))
-        return scene_blocks(scans, int(_TASK_BYTES / growth))
+        return scene_blocks(scans, growth)
 
     def run(self, job: Job, task: Array) -> Sequence[Data]:
         scans = read_without_background(job.one("scans"), task, self.background)

@@ -13,8 +13,6 @@ from echoform.signal.rail import piece_positions
 
 from .background import Background, read_without_background, scene_blocks
 
-_BLOCK_BYTES = 64 * 2**20
-
 
 def segment(scans: Data, width: int | None = None, every: int = 1) -> Data:
     """Cut the rail into equal shares, and take `width` positions from the middle of each, or every n-th of them.
@@ -70,7 +68,7 @@ class Segment(Stage):
     that can be had, or `none`."""
 
     def plan(self, job: Job) -> Sequence[Array]:
-        return scene_blocks(job.one("scans"), _BLOCK_BYTES)
+        return scene_blocks(job.one("scans"))
 
     def run(self, job: Job, task: Array) -> Sequence[Data]:
         return [segment(read_without_background(job.one("scans"), task, self.background), self.width, self.every)]

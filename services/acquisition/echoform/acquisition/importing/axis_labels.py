@@ -20,8 +20,8 @@ def without_axis_labels(path: Path, matrix: Array) -> Array:
     """The matrix less up to two first rows and columns that rise evenly, as no echo does. Corners may hold anything."""
     starts = []
     for name, lines in {"row": matrix, "column": matrix.T}.items():
-        even = [runs_evenly(line) or runs_evenly(line[1:]) for line in lines[:3]]
-        starts.append(0 if all(even) else even.index(False))
+        uneven = (n for n, line in enumerate(lines[:3]) if not (runs_evenly(line) or runs_evenly(line[1:])))
+        starts.append(next(uneven, 0))
         if any(line[-1].real < line[1].real for line in lines[: starts[-1]]):
             raise InputError(f"{path}: the first {name} looks like a falling axis. Sort the file so that it rises")
     return matrix[starts[0] :, starts[1] :]
