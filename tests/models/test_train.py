@@ -12,7 +12,7 @@ from echoform.contracts.model import Classifier, Fitted, Scores
 from echoform.contracts.testing import run_stage
 from echoform.models.predict import Predict, predict
 from echoform.models.profiles.cnn import Cnn
-from echoform.models.stored import load_model
+from echoform.models.stored import as_data, load_model
 from echoform.models.toy import toy_data, toy_split
 from echoform.models.train import Train, train
 
@@ -173,3 +173,18 @@ def test_members_are_stored_inside_their_model(tmp_path):
     model, _ = train(FirstParent(), PROFILES, split=SPLIT, parents=[load_model(parent)])
     found = predict(write(tmp_path / "model", model), PROFILES, plugin_files=[__file__])
     np.testing.assert_allclose(found["probability"], expected["probability"])
+
+
+def test_state_keeps_its_names_shapes_and_types_in_storage(tmp_path):
+    state = {
+        "a/b": np.arange(6.0).reshape(2, 3).T,
+        "count": np.array(7),
+        "none": np.zeros((0, 2)),
+        "mask": np.array([True, False]),
+        "c": np.array([[1.5]]),
+    }
+    trained = replace(load_model(train("svm", PROFILES, split=SPLIT)[0]), state=state)
+    found = load_model(write(tmp_path / "model", as_data(trained, {}, {}))).state
+    assert found.keys() == state.keys()
+    for name, values in state.items():
+        np.testing.assert_array_equal(found[name], values, strict=True)

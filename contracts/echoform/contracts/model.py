@@ -58,7 +58,7 @@ class Fitted:
     """What `fit` found."""
 
     state: Mapping[str, Array] = field(default_factory=dict)
-    """Numeric arrays, under names with no slash."""
+    """Numeric arrays."""
     history: Mapping[str, Sequence[float]] = field(default_factory=dict)
     """One value for each epoch."""
     summary: Mapping[str, float] = field(default_factory=dict)

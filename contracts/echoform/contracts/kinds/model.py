@@ -48,7 +48,9 @@ class Model(Schema):
     temperature: float = 1.0
     """Divides the logits. Fitted on the validation part."""
     members: list[dict[str, Any]] = []
-    """Attributes of the models inside this one. The arrays of the first start with `state/member0.`."""
+    """Attributes of the models inside this one. The names of the first one's arrays start with `member0.`."""
+    packed: dict[str, list[tuple[str, tuple[int, ...]]]] = {}
+    """For each `state/` array that holds many end to end, as a classifier's do: their names and shapes, in order."""
     history: dict[str, list[float]] = {}
     """Values for each epoch, such as `train_loss` and `validation_loss`."""
     summary: dict[str, float] = {}

@@ -1,5 +1,6 @@
 """Trained models to and from datasets of kind `model`."""
 
+import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path, PurePath
 from typing import Any
@@ -9,16 +10,17 @@ import numpy as np
 from echoform.contracts import Array, Data, Dataset, InputError
 from echoform.contracts.model import Classifier, Signature, Trained
 from echoform.contracts.plugins import load_plugin, plugin_file
+from echoform.contracts.schema import mismatch
 from echoform.contracts.storage import Location
 
 
 def as_data(trained: Trained, arrays: Mapping[str, Array], attributes: Mapping[str, Any]) -> Data:
     """The model as a dataset, with further arrays and attributes of its kind."""
-    state = {f"state/{name}": np.asarray(values) for name, values in _state_of(trained).items()}
+    state, packed = _pack(_state_of(trained))
     return Data(
         "model",
         {**state, "class": np.array(trained.classes), **arrays},
-        attributes={**_attributes_of(trained), "classifier": True, **attributes},
+        attributes={**_attributes_of(trained), "classifier": True, "packed": packed, **attributes},
     )
 
 
@@ -39,7 +41,28 @@ def load_model(model: Data | Dataset | Location, plugin_files: Sequence[Location
     """
     data = read_model(model)
     files = [Path(file) for file in plugin_files]
-    return _restore(data.attributes, _under("state/", data.arrays), tuple(data["class"].tolist()), files)
+    return _restore(data.attributes, _unpack(data), tuple(data["class"].tolist()), files)
+
+
+def _pack(state: Mapping[str, Array]) -> tuple[dict[str, Array], dict[str, list[tuple[str, tuple[int, ...]]]]]:
+    """One flat array for each dtype, and what it holds. Storing a network's many arrays apart takes a second."""
+    by_dtype: dict[str, dict[str, Array]] = {}
+    for name, values in state.items():
+        by_dtype.setdefault(f"state/{np.asarray(values).dtype.name}", {})[name] = values
+    flat = {key: np.concatenate([np.ravel(values) for values in held.values()]) for key, held in by_dtype.items()}
+    return flat, {key: [(name, np.shape(values)) for name, values in held.items()] for key, held in by_dtype.items()}
+
+
+def _unpack(model: Data) -> dict[str, Array]:
+    packed = model.attributes.get("packed", {})
+    state = _under("state/", {name: values for name, values in model.arrays.items() if name not in packed})
+    for key, held in packed.items():
+        ends = np.cumsum([math.prod(shape) for _, shape in held])
+        if ends[-1] != model[key].size:
+            raise mismatch(f"array '{key}'", f"the {ends[-1]} values that 'packed' lists", model[key].size)
+        pieces = np.split(model[key], ends[:-1])
+        state |= {name: piece.reshape(shape) for (name, shape), piece in zip(held, pieces, strict=True)}
+    return state
 
 
 def _attributes_of(trained: Trained) -> dict[str, Any]:
