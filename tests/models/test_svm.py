@@ -6,7 +6,7 @@ from echoform.contracts import Data
 from echoform.contracts.model import Compute
 from echoform.models import svm
 from echoform.models.stored import load_model
-from echoform.models.toy import toy_split
+from echoform.models.toy import toy_data, toy_split
 from echoform.models.train import train
 
 
@@ -41,3 +41,12 @@ def test_the_penalty_is_chosen_on_the_validation_part():
     accuracy = {c: result[1].attributes["metrics"]["validation"]["accuracy"] for c, result in results.items()}
     assert accuracy[0.001] < accuracy[1] == accuracy[0.001, 1]
     assert results[0.001, 1][0].attributes["summary"]["c"] == 1
+
+
+def test_a_large_training_part_is_thinned_without_losing_a_rare_class():
+    profiles = toy_data(300)[0]
+    profiles = profiles.take((profiles["label"] != "raft") | (np.arange(300) < 15))
+    model, predictions = train({"name": "svm", "max_samples": 20}, profiles, split=toy_split(profiles))
+    assert 20 <= model.attributes["summary"]["fitted_samples"] <= 22
+    assert model["class"].tolist() == ["buoy", "raft", "skiff"]
+    assert predictions.attributes["metrics"]["test"]["accuracy"] > 0.9

@@ -1,6 +1,6 @@
 """A model as users name it: `svm`, `./mine.py:Net` or `{name: fusion, epochs: 10}`."""
 
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import (
     BaseModel,
@@ -32,9 +32,7 @@ class ModelChoice(BaseModel):
 
     @model_validator(mode="wrap")
     @classmethod
-    def _load(
-        cls, value: Any, handler: ModelWrapValidatorHandler["ModelChoice"], info: ValidationInfo
-    ) -> "ModelChoice":
+    def _load(cls, value: Any, handler: ModelWrapValidatorHandler[Self], info: ValidationInfo) -> Self:
         choice = handler(value)
         if choice is value:
             return choice

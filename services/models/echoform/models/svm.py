@@ -10,6 +10,7 @@ from pydantic import Field, PositiveFloat
 
 from echoform.contracts import Array
 from echoform.contracts.model import Classifier, Compute, Fitted, Inputs, Scores, Trained, Training
+from echoform.contracts.randomness import generator
 from echoform.contracts.stage import Count
 
 from .choice import OneOrMore
@@ -29,6 +30,8 @@ class Svm(Classifier):
     """Penalties to try. The first wins a tie, and serves where there is no validation part."""
     gamma: PositiveFloat = 1.0
     """The kernel is exp(-gamma |x - y|^2 / V), with V the training part's total variance."""
+    max_samples: int = Field(_LARGEST_KERNEL, ge=2)
+    """Of a larger training part it fits this many, classes in proportion: an SVM's cost grows with their square."""
 
     def needs(self) -> Mapping[str, Count]:
         return {self.input: "one"}
@@ -41,7 +44,9 @@ class Svm(Classifier):
         from threadpoolctl import threadpool_limits
 
         array = training.expects[self.input].array
-        train, validation = (self._vectors(p.inputs[self.input][array]) for p in (training.train, training.validation))
+        rows = _subset(training.train.labels, self.max_samples)
+        train, labels = self._vectors(training.train.inputs[self.input][array][rows]), training.train.labels[rows]
+        validation = self._vectors(training.validation.inputs[self.input][array])
         centre = train.mean(axis=0)
         spread = train.std(axis=0) if self.input == "features" else np.ones_like(centre)
         spread[spread == 0] = 1
@@ -50,19 +55,16 @@ class Svm(Classifier):
         candidates = []
         with threadpool_limits(training.compute.threads):
             # One matrix product for all penalties is many times faster than libsvm's own kernel.
-            precomputed = len(train) <= _LARGEST_KERNEL
+            precomputed = min(len(train), self.max_samples) <= _LARGEST_KERNEL
             given = _kernel(train, train).astype(np.float64) if precomputed else train
             for c in self.c if len(validation) else self.c[:1]:
                 machine = SVC(C=c, kernel="precomputed" if precomputed else "rbf", gamma=1.0)
-                state = {
-                    "centre": centre,
-                    "scale": scale,
-                    **_state_of(machine.fit(given, training.train.labels), train),
-                }
+                state = {"centre": centre, "scale": scale, **_state_of(machine.fit(given, labels), train)}
                 right = _logits(state, validation, len(training.classes)).argmax(axis=1) == training.validation.labels
                 candidates.append((right.sum(), c, state))
         _, c, state = max(candidates, key=lambda candidate: candidate[0])
-        return Fitted(state, summary={"c": c, "parameter_count": sum(values.size for values in state.values())})
+        count = sum(values.size for values in state.values())
+        return Fitted(state, summary={"c": c, "parameter_count": count, "fitted_samples": len(labels)})
 
     def predict(self, trained: Trained, inputs: Inputs, compute: Compute) -> Scores:
         from threadpoolctl import threadpool_limits
@@ -79,6 +81,13 @@ class Svm(Classifier):
         magnitudes = np.abs(flat).astype(np.float32)
         lengths = np.linalg.norm(magnitudes, axis=1, keepdims=True)
         return np.asarray(magnitudes / np.where(lengths > 0, lengths, 1))
+
+
+def _subset(labels: Array, most: int) -> Array:
+    """Rows in order: all, or a fixed draw of `most` with each class's share rounded up."""
+    shuffled = generator(0, "svm").permutation(len(labels))
+    by_class = (shuffled[labels[shuffled] == label] for label in np.unique(labels))
+    return np.sort(np.concatenate([rows[: -(-len(rows) * most // len(labels))] for rows in by_class]))
 
 
 def _kernel(left: Array, right: Array) -> Array:
