@@ -14,6 +14,7 @@ stages:
     frequency: {center: 18 GHz, bandwidth: 150 MHz, points: 256}
     theta: {start: 30, stop: 90, step: 5}
     phi: {start: -60, stop: 60, step: 1}
+    edges: false  # as in the paper
   profiles:
     uses: hrrp
     from: echoes
