@@ -4,6 +4,7 @@ import math
 from dataclasses import replace
 
 import numpy as np
+import scipy.fft
 
 from echoform.contracts import InputError
 from echoform.signal.ranging import delay, range_window, taper
@@ -47,12 +48,12 @@ def range_map(sweep: Sweep) -> list[Chart]:
     pooled = math.ceil((far - near) * length / window / _MOST_ROWS)
     rows = round((far - near) * length / window / pooled)
     cells = round(near * length / window) + np.arange(rows * pooled).reshape(rows, pooled)
-    weight = (taper("blackman", points) / points).astype(np.float32)
+    weight = (taper("blackman", points) * length / points).astype(np.float32)
     columns, block = [], max(1, _VALUES_AT_ONCE // (length * len(echoes.pols)))
     for start in range(0, len(sweep.rows), block):
         part = slice(start, start + block)
         field = echoes.field(sweep.rows[part]) * (weight * delay(frequency, -zero[part]))[:, None]
-        columns.append(np.abs(np.fft.ifft(field, length, norm="forward")[:, :, cells % length]).max(axis=(1, 3)))
+        columns.append(np.abs(scipy.fft.ifft(field, length)[:, :, cells % length]).max(axis=(1, 3)))
     level = dbsm(np.concatenate(columns).T)
     # A few specular flashes may stand far above all else, and would leave the rest dark.
     top = 5 * math.ceil(np.quantile(level.max(axis=0), 0.9) / 5)
