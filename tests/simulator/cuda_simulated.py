@@ -7,7 +7,7 @@ import numpy as np
 from echoform.simulator import Material, Solver, scatter
 from echoform.simulator.targets import shapes
 
-TRIANGLES = np.concatenate([shapes.dihedral(1, 1.2, roll=20), [*shapes.box(0.3, 0.4, 0.5), 1, 0.3, 0.1]])
+TRIANGLES = np.concatenate([shapes.dihedral(1, 1.2, roll=20), shapes.box(0.3, 0.4, 0.5) + [1, 0.3, 0.1]])
 MATERIALS = [Material(permittivity=5, loss_tangent=0.2)] * 2 + [None] * (len(TRIANGLES) - 2)
 CASES = {
     "exact": {"method": "exact"},

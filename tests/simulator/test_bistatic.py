@@ -54,7 +54,7 @@ def test_a_receiver_beside_the_sender_gets_the_monostatic_field():
 
 
 def test_the_receiver_gets_nothing_from_what_it_cannot_see():
-    plate, screen = shapes.plate(2, 2), [*shapes.plate(6, 6), 10, -10, 0]
+    plate, screen = shapes.plate(2, 2), shapes.plate(6, 6) + [10, -10, 0]
     both, alone = (
         scatter(body, ONE_METRE, 90, 45, 1, receiver=(90, -45)) for body in (np.concatenate([plate, screen]), screen)
     )

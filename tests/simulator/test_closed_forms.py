@@ -80,14 +80,20 @@ def test_a_sphere():
 
 def test_scatterers_land_in_their_range_cells():
     frequency = FREQUENCY + np.arange(-128, 128) * SPEED_OF_LIGHT / 512  # cells of 1 m
-    near, far = [*shapes.plate(1, 1), 10, 3, 0], [*shapes.trihedral(1), -25, -3, 0]
+    near, far = shapes.plate(1, 1) + [10, 3, 0], shapes.trihedral(1) + [-25, -3, 0]
     profile = np.abs(np.fft.fftshift(np.fft.ifft(optics(np.concatenate([near, far]), frequency, 90, 0)[0, HH])))
     assert list(np.argsort(profile)[::-1][:2] - 128) == [-10, 25]
 
 
 def test_what_is_hidden_has_no_echo():
-    half_hidden = np.concatenate([shapes.plate(1, 1), [*shapes.plate(1, 1), -WAVELENGTH, 0.5, 0]])
+    half_hidden = np.concatenate([shapes.plate(1, 1), shapes.plate(1, 1) + [-WAVELENGTH, 0.5, 0]])
     assert optics(half_hidden, FREQUENCY, 90, 0)[0, HH, 0] == pytest.approx(-1.5j / WAVELENGTH)
+
+
+@methods
+def test_a_wave_exactly_along_an_axis(method):
+    deck = shapes.plate(0.5, 0.3)[:, :, ::-1]
+    assert optics(deck, FREQUENCY, 0, 0, method=method)[0, HH, 0] == pytest.approx(-0.15j / WAVELENGTH, rel=2e-3)
 
 
 def test_exactly_edge_on_is_unlit():
@@ -96,7 +102,7 @@ def test_exactly_edge_on_is_unlit():
 
 def test_layers_a_rounding_error_apart_are_one_surface():
     dihedral = shapes.dihedral(0.3, 0.4)
-    layers = np.concatenate([[*dihedral, gap, 0, 0] for gap in (0, 1e-7, 2e-7, 1e-12, -1e-10)])
+    layers = np.concatenate([dihedral + [gap, 0, 0] for gap in (0, 1e-7, 2e-7, 1e-12, -1e-10)])
     assert difference(optics(layers, FREQUENCY, 88, 7), optics(dihedral, FREQUENCY, 88, 7)) < 1e-3
 
 
@@ -110,5 +116,5 @@ def test_a_finely_meshed_millimetre_plate_survives():
 
 def test_a_mesh_far_from_the_origin_only_gains_a_phase():
     scene, offset = boxes(0, count=4), 500_000.0
-    here, there = (scatter([*scene, x, 0, 0], 1e9, 90, 0) for x in (0, offset))
+    here, there = (scatter(scene + [x, 0, 0], 1e9, 90, 0) for x in (0, offset))
     assert difference(there, here * np.exp(4j * np.pi * offset * 1e9 / SPEED_OF_LIGHT)) < 1e-5

@@ -81,7 +81,7 @@ def test_the_foot_of_a_box_on_a_deck_is_not_an_edge():
 
 
 def test_only_the_visible_stretch_of_an_edge_radiates():
-    plate, screen = shapes.plate(4, 6), [*shapes.plate(100, 10), 3, 0, 5]
+    plate, screen = shapes.plate(4, 6), shapes.plate(100, 10) + [3, 0, 5]
     lower_half = shapes.plate(4, 3) - [0, 0, 1.5]
     seen = edge_waves(np.concatenate([plate, screen]), 90, 20) - edge_waves(screen, 90, 20)
     ends = edge_waves(shapes.plate(4, 6), 90, 20) - edge_waves(lower_half, 90, 20)  # 3 m of both upright edges

@@ -6,7 +6,7 @@ import pytest
 from benchmarks.raygrid import RayGrid
 from echoform.contracts import InputError
 from echoform.simulator import Solver, scatter
-from echoform.simulator.solver import methods
+from echoform.simulator.solver import methods, model
 from echoform.simulator.targets import builtin, shapes
 from tests.simulator.scenes import HH, ONE_METRE, aspects, boxes, difference
 
@@ -39,6 +39,24 @@ def test_a_ship_agrees_with_the_grid():
     assert difference(grid, exact) < 0.01
 
 
+def test_the_inside_of_a_closed_part_is_left_out_of_the_search():
+    scene = np.concatenate([shapes.box(1, 2, 3), shapes.plate(5, 5) + [4, 0, 0]])
+    leaves = model.prepare(scene, np.zeros(len(scene), int)).mesh.leaves
+    assert np.bitwise_count([leaves["front"], leaves["back"]]).sum() == 6 + 2
+
+
+@pytest.mark.parametrize(
+    "moved_to", [(-1.4, 0.2, 0.1), (0.2, -0.6, 1), (-1.5, 0.3, 1)], ids=["poking", "concave", "flap"]
+)
+def test_a_closed_part_that_is_partly_inside_out_still_reflects(moved_to, monkeypatch):
+    tangled = shapes.box(2, 2, 2)
+    tangled[(tangled == 1).all(axis=2)] = moved_to
+    scene, angles = np.concatenate([tangled, shapes.plate(3, 3)[:, :, ::-1] + [0, 0, 4]]), aspects(0, 40)
+    found = scatter(scene, ONE_METRE, *angles, edges=False)
+    monkeypatch.setattr(model, "enclosing_shells", lambda vertices, facets: facets.shells)
+    assert difference(found, scatter(scene, ONE_METRE, *angles, edges=False)).max() < 1e-5
+
+
 def test_auto_is_exact_where_that_is_cheap():
     echo = Solver(boxes(2)).solve(18e9, [60, 70], 10)
     assert list(echo.method) == ["exact", "exact"]
@@ -59,7 +77,7 @@ def test_auto_takes_a_grid_only_once_it_has_converged(monkeypatch):
 def test_working_memory_grows_and_nothing_is_dropped(method):
     """Two sets of slats cut a wall into more pieces than a kernel first has room for, and a pile hides behind it."""
     count, slat = 90, 0.25
-    upright = np.concatenate([[*shapes.plate(slat, count), 2, y, 0] for y in np.arange(count) - (count - 1) / 2])
+    upright = np.concatenate([shapes.plate(slat, count) + [2, y, 0] for y in np.arange(count) - (count - 1) / 2])
     level = upright[:, :, [0, 2, 1]] - [1, 0, 0]
     pile = np.concatenate([shapes.plate(3, 3) - [depth, 0, 0] for depth in range(1, 700)])
     wall = shapes.plate(count, count) - [0.25, 0, 0]

@@ -25,7 +25,7 @@ def by_images(body, theta, phi, **options):
 @pytest.mark.parametrize("foot", [0, 3.3])
 @pytest.mark.parametrize(("theta", "phi"), [(80, 0), (55, 0), (70, 12)])
 def test_a_plate_over_a_conducting_plane_follows_image_theory(theta, phi, foot):
-    plate = [*shapes.plate(6, 4), 0, 0, foot + 2]
+    plate = shapes.plate(6, 4) + [0, 0, foot + 2]
     assert difference(scatter(plate, ONE_METRE, theta, phi, sea=Sea(water=METAL)), by_images(plate, theta, phi)) < 1e-3
 
 
@@ -57,13 +57,13 @@ def test_a_stormy_sea_leaves_the_direct_echo_of_what_is_above_it():
 
 def test_nothing_shines_through_the_bottom_of_a_cut_hull():
     hull = solids.box((-4, 4), (-2, 2), (-3, 2))
-    loaded = np.concatenate([hull, [*boxes(0, count=3, sides=(0.3, 0.6), spread=0.4), 0, 0, 1]])
+    loaded = np.concatenate([hull, boxes(0, count=3, sides=(0.3, 0.6), spread=0.4) + [0, 0, 1]])
     assert difference(*(scatter(body, ONE_METRE, 50, 30, sea=Sea()) for body in (loaded, hull))) < 1e-4
 
 
 def test_a_waterline_is_a_shift_of_the_mesh():
     scene, theta = boxes(1, count=4), 65
-    raised = scatter([*scene, 0, 0, 1.3], ONE_METRE, theta, 20, sea=Sea(waterline=1.3))
+    raised = scatter(scene + [0, 0, 1.3], ONE_METRE, theta, 20, sea=Sea(waterline=1.3))
     expected = scatter(scene, ONE_METRE, theta, 20, sea=Sea()) * np.exp(4j * np.pi * 1.3 * np.cos(np.radians(theta)))
     assert difference(raised, expected) < 1e-4
 

@@ -9,6 +9,7 @@ import numpy as np
 from echoform.contracts.errors import InputError
 
 from ..surfaces import Sea
+from ..targets.solids import rotation
 from .facets import Floats, Integers
 from .kernels.layout import ABSORBER
 from .methods import Field
@@ -19,11 +20,8 @@ _AWASH = 1e-6  # of the height; vertices this near the sea lie on it
 
 def tilted(triangles: Floats, roll: float, pitch: float, waterline: float) -> Floats:
     """Turned by degrees about +x and then about +y, through the point (0, 0, waterline)."""
-    (cos_r, cos_p), (sin_r, sin_p) = np.cos(np.radians([roll, pitch])), np.sin(np.radians([roll, pitch]))
-    about_x = np.array([[1, 0, 0], [0, cos_r, -sin_r], [0, sin_r, cos_r]])
-    about_y = np.array([[cos_p, 0, sin_p], [0, 1, 0], [-sin_p, 0, cos_p]])
     pivot = np.array([0, 0, waterline])
-    return np.asarray((triangles - pivot) @ (about_y @ about_x).T + pivot)
+    return np.asarray((triangles - pivot) @ rotation(roll=roll, pitch=pitch).T + pivot)
 
 
 def with_image(triangles: Floats, materials: Integers, waterline: float) -> tuple[Floats, Integers]:

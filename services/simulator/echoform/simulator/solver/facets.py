@@ -19,10 +19,14 @@ class Facets(NamedTuple):
     planes: Floats
     """(facets, 4): unit normal and offset. Facets in one plane have the very same numbers."""
     plane_ids: Integers
-    """Equal for facets of one plane and one material."""
     materials: Integers
-    exposed: NDArray[np.bool_]
-    """(facets, 2): whether a wave can reach the front, and the back."""
+    shells: Integers
+    """(facets, 2): the number of the closed shell that the front faces into, and the back; -1 for the open air."""
+
+    @property
+    def exposed(self) -> NDArray[np.bool_]:
+        """(facets, 2): whether a wave can reach the front, and the back."""
+        return self.shells < 0
 
     def take(self, rows: NDArray[Any]) -> "Facets":
         return Facets(*(array[rows] for array in self))
@@ -61,17 +65,18 @@ def clean(triangles: Floats, materials: Integers, radius: float) -> tuple[Floats
     by_area = np.argsort(areas)
     shared = np.empty_like(planes)
     shared[plane_ids[by_area]] = planes[by_area]  # the largest facet is written last, and its plane is the most exact
-    materials, exposed = materials[solid], np.ones((len(corners), 2), bool)
-    return vertices, Facets(corners, shared[plane_ids], plane_ids + len(corners) * materials, materials, exposed)
+    materials, shells = materials[solid], np.full((len(corners), 2), -1)
+    return vertices, Facets(corners, shared[plane_ids], plane_ids, materials, shells)
 
 
 def merge(vertices: Floats, triangles: Facets, radius: float) -> Facets:
-    """Join neighbours in one plane, again and again, wherever they make a convex quadrilateral or a triangle."""
-    facets = triangles._replace(corners=triangles.corners[:, [0, 1, 2, 0]])
+    """Join like neighbours in one plane, again and again, wherever they make a convex quadrilateral or a triangle."""
+    alike = cluster(np.column_stack([triangles.plane_ids, triangles.materials, triangles.shells]).astype(float), 0.5)
+    facets = triangles._replace(corners=triangles.corners[:, [0, 1, 2, 0]], plane_ids=alike)
     finished = []
     while len(facets.corners):
         first, second, corners, hopeful = _best_pairs(vertices, facets, radius)
-        joined = facets.take(first)._replace(corners=corners, exposed=facets.exposed[first] | facets.exposed[second])
+        joined = facets.take(first)._replace(corners=corners)
         alone = np.ones(len(facets.corners), bool)
         alone[first] = alone[second] = False
         waiting = np.isin(facets.plane_ids, facets.plane_ids[hopeful])

@@ -7,13 +7,12 @@ import numpy as np
 
 from echoform.contracts.errors import InputError
 
-from .buffers import aligned_zeros, new_scratch
+from .buffers import aligned_zeros
 from .facets import Facets, Floats, Integers, clean, merge
-from .kernels.cpu import find_escapes
 from .kernels.hierarchy import BINS, build_hierarchy
 from .kernels.lanes import WIDTH
 from .kernels.layout import LEAF, NODE, Buffer, Mesh
-from .shells import enclosing_shells
+from .shells import enclosing_shells, tangled_shells
 from .wedges import find_wedges
 
 _TOLERANCE = 1e-9  # of the radius
@@ -28,7 +27,7 @@ class Model:
     """(3,): where the kernels' origin lies in the user's coordinates. Working about it keeps far meshes exact."""
     vertices: Floats
     facets: Facets
-    """In the kernels' numbering, with the leaves' unused lanes exposed on neither side."""
+    """In the kernels' numbering, where the leaves' unused lanes have all four corners alike."""
 
     @cached_property
     def half_size(self) -> Floats:
@@ -48,19 +47,16 @@ def prepare(triangles: Floats, materials: Integers) -> Model:
     vertices, facets = clean(triangles, materials, radius)
     if not len(facets.corners):
         raise InputError("triangles: none of them has an area")
-    shells = enclosing_shells(vertices, facets)
-    while True:
-        merged = merge(vertices, facets._replace(exposed=shells < 0), radius)
-        nodes, slots, depth = _hierarchy(vertices[merged.corners])
-        mesh = Mesh(nodes, _leaves(vertices, merged, slots), np.zeros((1, 2, 4)), radius, _TOLERANCE * radius)
-        leaking = _leaking_shells(mesh, depth, vertices, facets, shells)
-        if not len(leaking):
-            break
-        shells[np.isin(shells, leaking)] = -1
-    placed = merged.take(slots.ravel())
-    placed.exposed[slots.ravel() < 0] = False
-    mesh.leaves["front"], mesh.leaves["back"] = (_mask(side.reshape(slots.shape)) for side in placed.exposed.T)
-    return Model(mesh, depth, centre, vertices, placed)
+    facets = merge(vertices, facets._replace(shells=enclosing_shells(vertices, facets)), radius)
+    nodes, slots, depth = _hierarchy(vertices[facets.corners])
+    mesh = Mesh(nodes, _leaves(vertices, facets, slots), np.zeros((1, 2, 4)), radius, _TOLERANCE * radius)
+    facets = facets.take(slots.ravel())
+    facets.corners[slots.ravel() < 0] = 0
+    facets.shells[np.isin(facets.shells, tangled_shells(mesh, depth, vertices, facets))] = -1
+    mesh.leaves["front"], mesh.leaves["back"] = (
+        _mask(side.reshape(slots.shape) & (slots >= 0)) for side in facets.exposed.T
+    )
+    return Model(mesh, depth, centre, vertices, facets)
 
 
 def _mask(flags: Buffer) -> Buffer:
@@ -72,11 +68,8 @@ def _hierarchy(corners: Floats) -> tuple[Buffer, Integers, int]:
     boxes = np.column_stack([corners.min(axis=1), -corners.max(axis=1), np.zeros((len(corners), 2))])
     room, count = len(corners) // WIDTH + 1, 0
     while not count:
-        order, ranges, bounds = (
-            np.arange(len(corners)),
-            np.zeros((room, WIDTH, 2), np.int64),
-            np.zeros((room, WIDTH, WIDTH)),
-        )
+        order, ranges = np.arange(len(corners)), np.zeros((room, WIDTH, 2), np.int64)
+        bounds = np.zeros((room, WIDTH, WIDTH))
         count, room = build_hierarchy(boxes, order, ranges, bounds, np.zeros((2 * BINS, WIDTH))), 2 * room
     (start, stop), bounds = ranges[:count].transpose(2, 0, 1), bounds[:count].transpose(0, 2, 1)
     is_node = stop - start > WIDTH
@@ -98,15 +91,6 @@ def _leaves(vertices: Floats, facets: Facets, slots: Integers) -> Buffer:
     leaves["corner"] = vertices[facets.corners[slots]].reshape(len(slots), WIDTH, -1).transpose(0, 2, 1)
     planes = facets.planes[slots].transpose(0, 2, 1)
     leaves["normal"], leaves["offset"] = planes[:, :3], planes[:, 3:]
-    leaves["used"] = leaves["front"] = leaves["back"] = _mask(slots >= 0)
+    leaves["used"] = _mask(slots >= 0)
     leaves["material"] = facets.materials[slots]
     return leaves
-
-
-def _leaking_shells(mesh: Mesh, depth: int, vertices: Floats, triangles: Facets, shells: Integers) -> Integers:
-    """The shells with a side that sees the sky after all, as where a closed surface passes through itself."""
-    triangle, side = np.nonzero(shells >= 0)
-    normals = triangles.planes[triangle, :3] * (1.0 - 2.0 * side)[:, None]
-    escaped = np.zeros(len(triangle), bool)
-    find_escapes(mesh, vertices[triangles.corners[triangle]].mean(axis=1), normals, escaped, new_scratch(depth, 1))
-    return np.unique(shells[triangle, side][escaped])

@@ -2,7 +2,9 @@
 
 import numpy as np
 
+from .contacts import GAP, contacts_of, sides_of
 from .facets import Facets, Floats, Integers
+from .kernels.layout import Mesh
 
 
 def enclosing_shells(vertices: Floats, triangles: Facets) -> Integers:
@@ -35,6 +37,14 @@ def enclosing_shells(vertices: Floats, triangles: Facets) -> Integers:
     # A sheet with both sides in one shell encloses nothing, and may stick out through the wall.
     enclosed = (volume > rounding)[shells] & (shells[:, :1] != shells[:, 1:])
     return np.where(enclosed, shells, -1)
+
+
+def tangled_shells(mesh: Mesh, depth: int, vertices: Floats, facets: Facets) -> Integers:
+    """The shells that pass through themselves or fold back flat. Parts of them are inside out."""
+    owners, ends = sides_of(facets, facets.shells.max(axis=1) >= 0)
+    found = contacts_of(mesh, depth, vertices[ends], mesh.tolerance, -GAP * mesh.radius)
+    piercing, pierced = facets.shells[owners[found.segment]], facets.shells[found.facet]
+    return np.unique(piercing[(piercing[:, :, None] == pierced[:, None]).any(axis=2)])
 
 
 def _components(one: Integers, other: Integers, count: int) -> Integers:

@@ -6,21 +6,28 @@ box that stands on a deck is none, nor is a seam between unwelded plates, nor on
 
 import numpy as np
 
-from .buffers import aligned_zeros, new_scratch
+from .buffers import aligned_zeros
+from .contacts import GAP, contacts_of, sides_of
 from .facets import Facets, Floats, Integers, cluster
-from .kernels.contacts import find_fins
 from .kernels.layout import CONDUCTOR, WEDGE, Buffer, Mesh
 
 CREASE = np.radians(30.1)
 """A surface that turns by less is taken for a smooth one. That covers any regular prism of twelve sides or more."""
-_GAP = 1e-6  # of the radius; facets closer than this touch, as they must in a float32 file
 _ALIGNED = 1e-3  # radians between fins that are one face
+_BLOCK = 20_000  # sides at a time, which bounds the memory
 _SKEW = np.array([0.7163, 0.2875, 0.6358])
 
 
 def find_wedges(mesh: Mesh, depth: int, vertices: Floats, facets: Facets) -> Buffer:
-    owners, segments, inward = _sides_of_facets(vertices, facets)
-    segment, facet, stretch, direction = _fins(mesh, depth, segments)
+    creases = _creases(vertices, facets)
+    blocks = zip(*(np.array_split(array, 1 + len(array) // _BLOCK) for array in creases), strict=True)
+    return np.concatenate([_wedges_on(mesh, depth, vertices, facets, *block) for block in blocks], dtype=WEDGE)
+
+
+def _wedges_on(
+    mesh: Mesh, depth: int, vertices: Floats, facets: Facets, owners: Integers, segments: Floats, inward: Floats
+) -> Buffer:
+    segment, facet, stretch, direction = _fins(mesh, depth, vertices, facets, segments)
     normals = facets.planes[owners, :3]
     angle = np.arctan2(_dot(direction, normals[segment]), _dot(direction, inward[segment]))
 
@@ -45,7 +52,7 @@ def find_wedges(mesh: Mesh, depth: int, vertices: Floats, facets: Facets) -> Buf
     pieces = np.flatnonzero(np.isfinite(lowest))
     of = ends[pieces, 0].astype(np.int64)
     low, high = ends[pieces, 1], ends[pieces + 1, 1]
-    counted = (lowest[pieces] == owners[of]) & ((high - low) * lengths[of] > 16 * _GAP * mesh.radius)
+    counted = (lowest[pieces] == owners[of]) & ((high - low) * lengths[of] > 16 * GAP * mesh.radius)
 
     found = []
     for side, sense in enumerate((1.0, -1.0)):
@@ -60,7 +67,7 @@ def find_wedges(mesh: Mesh, depth: int, vertices: Floats, facets: Facets) -> Buf
         wedges["length"], wedges["opening"] = ((high - low) * lengths[of])[real], air[real] / np.pi
         x, y, air = x[real], y[real], air[real, None]
         wedges["inward"] = np.stack([x, x * np.cos(air) + y * np.sin(air)], axis=1)
-        wedges["clear"] = (x * np.cos(air / 2) + y * np.sin(air / 2)) * (4 * _GAP * mesh.radius)
+        wedges["clear"] = (x * np.cos(air / 2) + y * np.sin(air / 2)) * (4 * GAP * mesh.radius)
         found.append(wedges)
     return np.concatenate(found, dtype=WEDGE)
 
@@ -69,28 +76,32 @@ def _dot(a: Floats, b: Floats) -> Floats:
     return np.asarray(np.einsum("ij,ij->i", a, b))
 
 
-def _sides_of_facets(vertices: Floats, facets: Facets) -> tuple[Integers, Floats, Floats]:
+def _creases(vertices: Floats, facets: Facets) -> tuple[Integers, Floats, Floats]:
     """The facet, the ends (n, 2, 3) and the inward direction of each side that is not plainly a smooth seam."""
-    start, end = facets.corners, np.roll(facets.corners, -1, axis=1)
-    owners, corner = np.nonzero(
-        (start != end) & (facets.exposed.any(axis=1) & (facets.materials == CONDUCTOR))[:, None]
-    )
-    start, end = start[owners, corner], end[owners, corner]
-    inward = np.cross(facets.planes[owners, :3], vertices[end] - vertices[start])
+    owners, ends = sides_of(facets, facets.exposed.any(axis=1) & (facets.materials == CONDUCTOR))
+    inward = np.cross(facets.planes[owners, :3], vertices[ends[:, 1]] - vertices[ends[:, 0]])
     inward /= np.linalg.norm(inward, axis=1, keepdims=True)
-    keys = np.minimum(start, end) * len(vertices) + np.maximum(start, end)
+    keys = ends.min(axis=1) * len(vertices) + ends.max(axis=1)
     order = np.argsort(keys)
     one, other = order[:-1], order[1:]
     seam = (keys[one] == keys[other]) & (_dot(inward[one], inward[other]) < -np.cos(CREASE))
     kept = ~np.isin(keys, keys[one[seam]])
-    return owners[kept], vertices[np.column_stack([start, end])[kept]], inward[kept]
+    return owners[kept], vertices[ends[kept]], inward[kept]
 
 
-def _fins(mesh: Mesh, depth: int, segments: Floats) -> tuple[Integers, Integers, Floats, Floats]:
-    """Each fin's segment, facet, stretch (2) and direction (3)."""
-    room, count, stack = 4 * len(segments), -1, new_scratch(depth, 1).stack
-    while count < 0:
-        fins, room = np.empty((room, 7)), 4 * room
-        count = find_fins(mesh, segments, _GAP * mesh.radius, stack, fins)
-    segment, facet = fins[:count, :2].T.astype(np.int64)
-    return segment, facet, fins[:count, 2:4], fins[:count, 4:]
+def _fins(
+    mesh: Mesh, depth: int, vertices: Floats, facets: Facets, segments: Floats
+) -> tuple[Integers, Integers, Floats, Floats]:
+    """Each fin's segment, facet, stretch (2) and direction (3).
+
+    A facet that ends along a segment is one fin, and a facet that runs on past it is two.
+    """
+    gap, steps = GAP * mesh.radius, segments[:, 1] - segments[:, 0]
+    segment, facet, stretch, distance = contacts_of(mesh, depth, segments, gap, gap)
+    lengths = np.linalg.norm(steps, axis=1)
+    along = (distance < gap) & ((stretch[:, 1] - stretch[:, 0]) * lengths[segment] > 8 * gap)
+    segment, facet, stretch = segment[along], facet[along], stretch[along]
+    across = np.cross(facets.planes[facet, :3], steps[segment]) / lengths[segment, None]
+    reach = np.einsum("icj,ij->ic", vertices[facets.corners[facet]] - segments[segment, :1], across)
+    contact, side = np.nonzero(np.column_stack([reach.max(axis=1), -reach.min(axis=1)]) > 2 * gap)
+    return segment[contact], facet[contact], stretch[contact], across[contact] * (1.0 - 2.0 * side)[:, None]

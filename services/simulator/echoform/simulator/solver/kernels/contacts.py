@@ -1,9 +1,9 @@
-"""Which facets touch a line segment along part of its length, whether or not they share its vertices. CPU only."""
+"""Which facets touch a line segment, whether or not they share its vertices. CPU only."""
 
 import math
 
 from .compiling import entry_point, inlined
-from .lanes import above, first_bit, load, magnitude, maximum, minimum
+from .lanes import above, first_bit, lane, load, magnitude, maximum, minimum
 from .layout import CORNERS, Buffer, Mesh, Record
 from .vectors import Vector, absolute, cross, dot, load_vector, moved, scaled, vector
 
@@ -17,10 +17,8 @@ def _corner(leaf: Record, at: int, corner: int) -> Vector:
 @inlined
 def _boxes_on_segment(node: Record, middle: Vector, reach: Vector, gap: float) -> int:
     """The separating axes of a box and a segment: the box's own, and each of them across the segment."""
-    apart, half = (
-        moved(load_vector(node.centre, 0), middle, -1.0),
-        moved(load_vector(node.half, 0), (gap, gap, gap), 1.0),
-    )
+    apart = moved(load_vector(node.centre, 0), middle, -1.0)
+    half = moved(load_vector(node.half, 0), (gap, gap, gap), 1.0)
     size, across = absolute(reach), cross(apart, reach)
     mask = above(half[0] + size[0], magnitude(apart[0])) & above(half[1] + size[1], magnitude(apart[1]))
     mask &= above(half[2] + size[2], magnitude(apart[2]))
@@ -31,17 +29,16 @@ def _boxes_on_segment(node: Record, middle: Vector, reach: Vector, gap: float) -
 
 
 @inlined
-def _stretch_on(leaf: Record, at: int, normal: Vector, start: Vector, step: Vector, gap: float) -> tuple[float, float]:
+def _stretch_over(
+    leaf: Record, at: int, normal: Vector, start: Vector, step: Vector, rim: float
+) -> tuple[float, float]:
     """The fractions of the segment between which it lies over a facet."""
     low, high = 0.0, 1.0
     for corner in range(CORNERS):
         here = _corner(leaf, at, corner)
         inward = cross(normal, moved(_corner(leaf, at, corner + 1), here, -1.0))
-        slack, before, change = (
-            gap * math.sqrt(dot(inward, inward)),
-            dot(inward, moved(start, here, -1.0)),
-            dot(inward, step),
-        )
+        before, change = dot(inward, moved(start, here, -1.0)), dot(inward, step)
+        slack = rim * math.sqrt(dot(inward, inward))
         if min(before, before + change) < -slack:
             if change > 0:
                 low = max(low, -(before + slack) / change)
@@ -51,17 +48,16 @@ def _stretch_on(leaf: Record, at: int, normal: Vector, start: Vector, step: Vect
 
 
 @entry_point
-def find_fins(mesh: Mesh, segments: Buffer, gap: float, stack: Buffer, fins: Buffer) -> int:
-    """List the fins that stand on each of `segments` (n, 2, 3), and count them; -1 if `fins` is too short.
+def list_contacts(mesh: Mesh, segments: Buffer, gap: float, rim: float, stack: Buffer, contacts: Buffer) -> int:
+    """List the facets, widened by `rim`, within `gap` of each of `segments` (n, 2, 3). Count them; -1 if too many.
 
-    A facet that ends on a segment is one fin, and a facet that runs on past it is two. A row of `fins` holds the
-    segment, the facet, the fractions of the segment between which they touch, and the fin's direction (3).
+    A row of `contacts` holds the segment, the facet, the fractions of the segment between which it lies over the facet,
+    and the greater of its distances from the facet there.
     """
     count = 0
     for segment in range(len(segments)):
         start, end = vector(segments[segment, 0]), vector(segments[segment, 1])
-        step = moved(end, start, -1.0)
-        length, top = math.sqrt(dot(step, step)), 1
+        step, top = moved(end, start, -1.0), 1
         stack[0] = 0
         while top:
             top -= 1
@@ -81,19 +77,14 @@ def find_fins(mesh: Mesh, segments: Buffer, gap: float, stack: Buffer, fins: Buf
                 at = first_bit(mask)
                 mask &= mask - 1
                 normal = leaf.normal[0, at], leaf.normal[1, at], leaf.normal[2, at]
-                low, high = _stretch_on(leaf, at, normal, start, step, gap)
-                height, climb = dot(normal, start) - leaf.offset[0, at], dot(normal, step)
-                if (high - low) * length < 8 * gap or max(abs(height + climb * low), abs(height + climb * high)) > gap:
-                    continue
-                for sense in (-1.0, 1.0):
-                    direction, width = scaled(cross(normal, step), sense / length), 0.0
-                    for corner in range(CORNERS):
-                        width = max(width, dot(direction, moved(_corner(leaf, at, corner), start, -1.0)))
-                    if width > 2 * gap:
-                        if count == len(fins):
-                            return -1
-                        fin = fins[count]
-                        fin[0], fin[1], fin[2], fin[3] = segment, ~index * 8 + at, low, high
-                        fin[4], fin[5], fin[6] = direction
-                        count += 1
+                low, high = _stretch_over(leaf, at, normal, start, step, rim)
+                height, climb = lane(first, at), lane(last, at) - lane(first, at)
+                entering, leaving = height + climb * low, height + climb * high
+                if low < high and min(entering, leaving) < gap and max(entering, leaving) > -gap:
+                    if count == len(contacts):
+                        return -1
+                    row = contacts[count]
+                    row[0], row[1], row[2], row[3] = segment, ~index * 8 + at, low, high
+                    row[4] = max(abs(entering), abs(leaving))
+                    count += 1
     return count

@@ -5,8 +5,7 @@ from .diffraction import diffract
 from .exact import bounce, illuminate
 from .grid import shoot
 from .layout import DONE, Batch, Buffer, Light, Mesh, Scratch
-from .rays import escapes, unfinished_power
-from .vectors import vector
+from .rays import unfinished_power
 
 
 @entry_point
@@ -36,9 +35,3 @@ def add_edge_waves(mesh: Mesh, wedges: Buffer, batch: Batch, scratch: Scratch) -
 def sample_unfinished(mesh: Mesh, batch: Batch, scratch: Scratch) -> None:
     for aspect in range(len(batch.senders)):
         batch.status[aspect] = unfinished_power(mesh, batch, aspect, scratch)
-
-
-@entry_point
-def find_escapes(mesh: Mesh, points: Buffer, normals: Buffer, escaped: Buffer, scratch: Scratch) -> None:
-    for index in range(len(points)):
-        escaped[index] = escapes(mesh, vector(points[index]), vector(normals[index]), scratch)

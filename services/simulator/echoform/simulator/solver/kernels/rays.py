@@ -1,4 +1,4 @@
-"""Single rays, for questions that a sample answers: is this side enclosed, and how much is still bouncing?"""
+"""How much power is still bouncing at the cut-off, from a sample of single rays."""
 
 import math
 
@@ -7,8 +7,8 @@ from .lanes import load, total
 from .layout import ABSORBER, DONE, OUT_OF_ROOM, Batch, Mesh, Record, Scratch
 from .polygons import Polygon, evaluate, polygon_of, rectangle
 from .search import CROWDED, find_candidates
-from .tubes import Frame, Plane, launch, material_of, reflect, set_tube
-from .vectors import Vector, cross, dot, scaled, vector
+from .tubes import launch, material_of, reflect
+from .vectors import vector
 
 MISSED = -2
 _WANTED_HITS, _MOST_RAYS = 512, 16384
@@ -33,16 +33,6 @@ def _first_facet(mesh: Mesh, tube: Record, scratch: Scratch) -> int:
         if depth < nearest[0] or (depth == nearest[0] and candidate.layer < nearest[1]):
             facet, nearest = candidate.facet, (depth, candidate.layer)
     return facet
-
-
-@compiled
-def escapes(mesh: Mesh, point: Vector, normal: Vector, scratch: Scratch) -> bool:
-    """Whether the ray from a point on a facet, along its unit normal, meets nothing."""
-    across = cross(normal, (1.0, 0.0, 0.0) if abs(normal[0]) < 0.6 else (0.0, 1.0, 0.0))
-    across = scaled(across, 1.0 / math.sqrt(dot(across, across)))
-    frame, tube = Frame(point, across, cross(normal, across), normal), scratch.current[0]
-    set_tube(tube, frame, Plane(normal, dot(normal, point)), _thread(mesh, 0.0, 0.0), -1, 0)
-    return _first_facet(mesh, tube, scratch) == MISSED
 
 
 @compiled

@@ -67,9 +67,10 @@ def _boxes_in_tube(node: Record, shape: _Shape, d: Vector, start: Plane, end: Pl
     centre, half = load_vector(node.centre, 0), load_vector(node.half, 0)
     mask = node.used & _reaches_past(centre, half, start) & _reaches_past(centre, half, end)
     across, size = cross(centre, d), absolute(d)
-    mask &= above(half[1] * size[2] + (half[2] * size[1] + shape.reach[0]), magnitude(across[0] - shape.middle[0]))
-    mask &= above(half[2] * size[0] + (half[0] * size[2] + shape.reach[1]), magnitude(across[1] - shape.middle[1]))
-    mask &= above(half[0] * size[1] + (half[1] * size[0] + shape.reach[2]), magnitude(across[2] - shape.middle[2]))
+    # Along an axis, both sides of that axis's test are zero, and that must not count as apart.
+    mask &= ~above(magnitude(across[0] - shape.middle[0]), half[1] * size[2] + (half[2] * size[1] + shape.reach[0]))
+    mask &= ~above(magnitude(across[1] - shape.middle[1]), half[2] * size[0] + (half[0] * size[2] + shape.reach[1]))
+    mask &= ~above(magnitude(across[2] - shape.middle[2]), half[0] * size[1] + (half[1] * size[0] + shape.reach[2]))
     for i in range(shape.polygon.corners):
         inside = dot(centre, (walls[0, i], walls[1, i], walls[2, i])) + dot(
             half, (walls[3, i], walls[4, i], walls[5, i])
