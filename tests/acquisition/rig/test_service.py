@@ -182,6 +182,18 @@ def test_a_pipeline_orders_a_scan_once(serve, monkeypatch):
         run_stage(Acquire(name="bottle", service=service.url), Path("third"))
 
 
+def test_a_fault_reaches_the_pipeline_in_plain_words_and_the_scan_resumes(serve):
+    def run(rig, **options):
+        stage = {"uses": "acquire", "name": "bottle", "service": serve(rig).url, **options}
+        Path("pipeline.yaml").write_text(json.dumps({"stages": {"scan": stage}}))
+        return run_pipeline("pipeline.yaml", address="none").failures
+
+    ((_, _, failure),) = run(settings(emulator={"fault": "drdy high", "fault_after": 100}))
+    assert "after 2 of 6 sweeps: the ADC's DRDY is stuck high" in failure.message and not failure.trace
+    assert not run(settings(), resume=True)
+    assert_measured(load("runs/latest/scan")["signal"][0, 0])
+
+
 @pytest.mark.skipif(not Path("/proc/self/status").exists(), reason="it reads /proc")
 def test_the_command_serves_loopback_idles_small_and_stops_in_order(spawn, monkeypatch):
     monkeypatch.delenv("ECHOFORM_TOKEN")

@@ -29,6 +29,7 @@ def test_a_sound_rig_passes(command):
         ({"fault": "open tuning wire"}, "HH module: .*tuning input"),
         ({"reflectors": [{"x": 0.05, "y": 0.1}]}, "HH module: .*clipped"),
         ({"fault": "slipping"}, "rail: .*tighten the belt"),
+        ({"fault": "dead home switch"}, "rail: .*pin 16 was never pressed"),
     ],
 )
 def test_check_names_the_one_broken_part(command, world, finding):

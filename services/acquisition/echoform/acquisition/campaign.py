@@ -7,8 +7,9 @@ from pathlib import Path
 
 from echoform.contracts import Data, Dataset, DatasetError, InputError, Provenance
 from echoform.contracts.errors import suggest
+from echoform.contracts.storage import sync
 
-from .durable import sole_use, sync
+from .durable import sole_use
 from .errors import NameTaken, NoSuchScan
 from .order import BACKGROUND, ScanName
 from .record import Record

@@ -110,9 +110,7 @@ def main() -> None:
     except Exception as error:
         from echoform.contracts import InputError
 
-        from .errors import RigError
-
-        if not isinstance(error, InputError | RigError | OSError):
+        if not isinstance(error, InputError | OSError):
             raise
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)

@@ -5,15 +5,9 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from echoform.contracts.storage import sync
+
 from .errors import Busy
-
-
-def sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
 
 
 def replace_file(path: Path, content: bytes) -> None:

@@ -3,7 +3,7 @@
 from echoform.contracts import InputError
 
 
-class RigError(RuntimeError):
+class RigError(OSError):
     """The hardware, or the disk, did not do its part. Commands show the message and exit with 1."""
 
 

@@ -54,7 +54,7 @@ def export_onnx(
 
     probability = softmax(trained.scores({"scans": validation}, Compute()).logits / trained.temperature)
     session = onnxruntime.InferenceSession(graph.SerializeToString(), providers=["CPUExecutionProvider"])
-    exported = np.concatenate([session.run([OUTPUT], {INPUT: one.numpy()})[0] for one in signal.split(1)])
+    exported = np.concatenate([session.run([OUTPUT], {INPUT: one[None]})[0] for one in signal.numpy()])
     if not (error := np.abs(exported - probability).max()) <= _AGREEMENT:
         raise InputError(f"'{trained.plugin}' does not survive export: its probabilities change by up to {error:.3g}")
 

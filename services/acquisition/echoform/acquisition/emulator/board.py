@@ -95,7 +95,6 @@ class EmulatedBoard(Board):
         changed = {pin: level for pin, level in levels.items() if self._output(pin) != level}
         self._levels.update(changed)
         if not self._motor_pins.isdisjoint(changed):
-            self.rail.slipping = self.fault == "slipping"
             self.rail.pins_changed(changed, self._levels, self._time)
             if self._motor_pins.issuperset(changed):
                 return
@@ -112,7 +111,7 @@ class EmulatedBoard(Board):
         if pin not in self._inputs:
             raise Violation(f"pin {pin} was not claimed as an input")
         if self._home and pin == self._home.pin:
-            return self._home.level(self.rail.at_switch and self.fault != "dead home switch")
+            return self._home.level(self.rail.at_switch)
         falls = self._drdy_falls()
         return falls is None or falls > self._time
 
@@ -154,5 +153,6 @@ class EmulatedBoard(Board):
         self.fault, self._coming_fault = self._coming_fault, None
         self.adc.frozen = self.fault == "frozen adc"
         self.hands.unpowered, self.hands.untuned = self.fault == "dead module", self.fault == "open tuning wire"
+        self.rail.slipping, self.rail.blind = self.fault == "slipping", self.fault == "dead home switch"
         if self.fault == "brown-out":
             self.adc.reset(self._time - 1.0)

@@ -23,6 +23,8 @@ class EmulatedRail:
         self.energised = False
         self.slipping = False
         """A fault: some forward steps are lost."""
+        self.blind = False
+        """A fault: the home switch never closes, so the motor stalls against the end stop."""
         self.put_at(min(world.carriage, rail.travel))
 
     def put_at(self, position: float) -> None:
@@ -31,7 +33,7 @@ class EmulatedRail:
 
     @property
     def at_switch(self) -> bool:
-        return self.position < -1e-9
+        return self.position < -1e-9 and not self.blind
 
     def pins_changed(self, changed: Mapping[int, bool], levels: Mapping[int, bool], now: float) -> None:
         if self._rail.coils:
@@ -78,6 +80,8 @@ class EmulatedRail:
         self._steps += 1
         distance = steps * self._step_length
         if self.slipping and distance > 0 and self._steps % _SLIP_EVERY == 0:
+            return
+        if self.blind and self._drive + distance < -_END_STOP:
             return
         self._drive += distance
         self.position = min(max(self.position, self._drive), self._drive + self._slack)

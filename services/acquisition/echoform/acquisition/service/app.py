@@ -12,7 +12,7 @@ from fastapi.security import HTTPBearer
 
 from echoform.contracts import InputError
 
-from ..errors import Busy, NameTaken, NoSuchScan, RigError
+from ..errors import Busy, NameTaken, NoSuchScan
 from ..order import Order, ScanName
 from .messages import Problem, RigSummary, Status, View
 from .station import Station
@@ -29,7 +29,7 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
 }
-_STATUS_CODES = {NoSuchScan: 404, NameTaken: 409, Busy: 409, InputError: 422, RigError: 503}
+_STATUS_CODES = {NoSuchScan: 404, NameTaken: 409, Busy: 409, InputError: 422, OSError: 503}
 
 
 def _name_in_path(scene: str, take: int) -> ScanName:
@@ -62,7 +62,7 @@ def create_app(station: Station, token: str) -> FastAPI:
         return response
 
     @app.exception_handler(InputError)
-    @app.exception_handler(RigError)
+    @app.exception_handler(OSError)
     def refuse(_: Request, error: Exception) -> Response:
         return _problem(next(code for kind, code in _STATUS_CODES.items() if isinstance(error, kind)), str(error))
 

@@ -10,7 +10,7 @@ from echoform.contracts import InputError
 
 from ..campaign import Campaign
 from ..classify import Recogniser
-from ..errors import Busy, NameTaken, NoSuchScan, RigError
+from ..errors import Busy, NameTaken, NoSuchScan
 from ..journal import Journal
 from ..order import Order, Plan, ScanName
 from ..record import Record
@@ -171,7 +171,7 @@ class Station:
         try:
             scan.run()
         except Exception as failure:
-            expected = isinstance(failure, RigError | InputError)
+            expected = isinstance(failure, OSError | InputError)
             error = str(failure) if expected else f"{type(failure).__name__}: {failure}"
             _log.error("%s stopped: %s", scan.name, error, exc_info=not expected)
         with self._lock:
