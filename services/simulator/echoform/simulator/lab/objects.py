@@ -8,13 +8,12 @@ import numpy as np
 from echoform.contracts import Array
 from echoform.contracts.units import SPEED_OF_LIGHT
 
-_VACUUM_PERMITTIVITY = 8.854_187_8e-12  # F/m
+from ..fresnel import with_conductivity
 
 
 def glass(frequency: Array) -> Array:
     """Relative permittivity by ITU-R P.2040, which holds from 0.1 to 100 GHz."""
-    conductivity = 0.0036 * (frequency / 1e9) ** 1.3394
-    return np.asarray(6.31 - 1j * conductivity / (2 * np.pi * frequency * _VACUUM_PERMITTIVITY))
+    return with_conductivity(6.31, 0.0036 * (frequency / 1e9) ** 1.3394, frequency)
 
 
 def plastic(frequency: Array) -> Array:
