@@ -1,6 +1,6 @@
 """Times the `orchestrator` command: its start, its cost per task and per variant, large datasets, and the demo.
 
-    python benchmarks/orchestrator.py [start] [tasks] [variants] [datasets] [demo]
+    python benchmarks/orchestrator.py [start] [tasks] [variants] [datasets] [simulation] [demo]
 
 CPU seconds count every process that the command starts, Ray's included. Memory is the peak of the largest. Linux only.
 """
@@ -45,6 +45,26 @@ class Noise(Stage):
         arrays = {"profile": profile, "pol": np.array(["HH", "HV", "VH", "VV"]), "range": np.arange(256.0)}
         return [Data("profiles", arrays, {"id": np.array(rows).astype(str), "label": (np.array(rows) % 6).astype(str)})]
 """
+TIMED_SIMULATION = """
+import time
+from pathlib import Path
+from unittest.mock import patch
+from echoform.simulator.stage import Simulate
+
+class Timed(Simulate):
+    def run(self, job, task):
+        from echoform.simulator import Solver
+
+        def solve(*arguments, original=Solver.solve, **options):
+            start = time.process_time()
+            echo = original(*arguments, **options)
+            with Path(__file__).with_name("solving").open("a") as log:
+                print(time.process_time() - start, file=log)
+            return echo
+
+        with patch.object(Solver, "solve", solve):
+            return super().run(job, task)
+"""
 
 
 def timed(title, line, **variables):
@@ -60,15 +80,14 @@ def timed(title, line, **variables):
     if status:
         sys.exit(Path("log").read_text())
     cpu = sum(usage.ru_utime + usage.ru_stime for usage in usages)
-    print(
-        f"{title:48} {cpu:7.2f} s CPU {wall:7.2f} s wall {max(u.ru_maxrss for u in usages) / 1024:6.0f} MB", flush=True
-    )
+    megabytes = max(usage.ru_maxrss for usage in usages) / 1024
+    print(f"{title:48} {cpu:7.2f} s CPU {wall:7.2f} s wall {megabytes:6.0f} MB", flush=True)
     return cpu, wall
 
 
-def fresh(stage):
+def fresh(stage, source=STAGES):
     shutil.rmtree("runs", ignore_errors=True)
-    Path("stages.py").write_text(STAGES)
+    Path("stages.py").write_text(source)
     Path("p.yaml").write_text(f"stages: {{a: {{uses: ./stages.py:{stage}}}}}")
 
 
@@ -100,11 +119,27 @@ def datasets():
         fresh(f"Noise, samples: {samples}")
         timed(f"{samples:,} profiles: run --address none", "run p.yaml --address none")
         timed(f"{samples:,} profiles: run, cached", "run p.yaml")
-        for line in ("validate {}", "inspect {}", "export {} out.npz --force", "export {} out.mat --force"):
-            timed(
-                f"{samples:,} profiles: {line.replace(' {}', '').removesuffix(' --force')}",
-                line.format("runs/latest/a"),
-            )
+        for command, out in (
+            ("validate", ""),
+            ("inspect", ""),
+            ("export", f"{samples}.npz"),
+            ("export", f"{samples}.mat"),
+        ):
+            timed(f"{samples:,} profiles: {command} {Path(out).suffix}", f"{command} runs/latest/a {out}")
+
+
+def simulation():
+    """The full six-ship dataset. One bounce keeps the kernels short, and changes nothing outside them."""
+    ships = ("general-cargo", "research", "crane", "ferry", "tanker", "container-feeder")
+    fresh(
+        f"Timed, targets: { ({name: {'builtin': name} for name in ships}) }, bounces: 1, edges: false, "
+        "frequency: {center: 18 GHz, bandwidth: 150 MHz, points: 256}, "
+        "theta: {start: 30, stop: 90, step: 5}, phi: {start: -60, stop: 60, step: 1}",
+        TIMED_SIMULATION,
+    )
+    cpu, _ = timed("9,438 echoes", "run p.yaml")
+    solving = sum(map(float, Path("solving").read_text().split()))
+    print(f"  in the solver: {solving:.1f} s CPU; outside it: {cpu - solving:.1f} s CPU")
 
 
 def demo():
@@ -116,7 +151,7 @@ def demo():
 
 if __name__ == "__main__":
     ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)  # Ray's processes end as orphans, and are counted here
-    parts = {part.__name__: part for part in (start, tasks, variants, datasets, demo)}
+    parts = {part.__name__: part for part in (start, tasks, variants, datasets, simulation, demo)}
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
         for name in sys.argv[1:] or parts:
             parts[name]()

@@ -1,6 +1,8 @@
 """The commands, through the program's own entry point."""
 
 import json
+import os
+import subprocess
 import sys
 
 import jsonschema
@@ -12,7 +14,7 @@ from echoform.contracts import Data, load, write
 from echoform.contracts.yaml_file import read_yaml
 from echoform.orchestrator.cli import main
 from echoform.orchestrator.commands.starter import examples
-from tests.orchestrator.project import CHECKOUT, stages_of
+from tests.orchestrator.project import CHECKOUT, ORCHESTRATOR, stages_of
 
 SCORED = """
     stages:
@@ -73,6 +75,13 @@ def test_help_and_a_cached_run_import_nothing_heavy(project, line, unwanted):
     done = project.command(*line.split(), PYTHONPROFILEIMPORTTIME="1")
     imported = {row.rpartition("|")[2].strip() for row in done.stderr.splitlines()}
     assert (done.returncode, "typer" in imported, imported & unwanted) == (0, True, set())
+
+
+def test_the_sbatch_example_runs_its_pipeline(project):
+    project.write(SCORED).run()
+    script = ["bash", CHECKOUT / "examples/echoform.sbatch", project.file, "--json"]
+    variables = {**os.environ, "PATH": f"{ORCHESTRATOR.parent}:{os.environ['PATH']}"}
+    assert stages_of(subprocess.run(script, env=variables, capture_output=True, text=True))["page"][0]["cached"]
 
 
 def test_the_summary_shows_scores_and_the_report(project, cli):

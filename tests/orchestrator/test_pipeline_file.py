@@ -61,6 +61,7 @@ def test_ordinary_spellings_give_the_clean_files_parameters(tmp_path, saved):
         ("height: 0.1", "height: 0,1", r":5: .*Write decimals with a point"),
         ("theta: 90", "theta: 87,5", r":7: .*Write decimals with a point"),
         ("points: 16", "points:16", r":6: .*needs a space after its colon"),
+        ("theta: 90", "theta:\N{NO-BREAK SPACE}90", r":7: a no-break space follows the colon"),
         ("    theta", "\ttheta", r":7: .*found a tab"),
         ("    theta: 90", "    theta: 90\n    theta: 80", r":8: 'theta' is given twice; first on line 7"),
         ("uses: simulate", "uses: \u201csimulate\u201d", r":4: .*curly quote"),

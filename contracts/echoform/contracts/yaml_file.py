@@ -87,7 +87,7 @@ def parse_yaml(source: bytes, name: str) -> Document:
             f"{name}: expected UTF-8 text, found another byte at {error.position}. Save it as UTF-8."
         ) from None
     except MarkedYAMLError as error:
-        raise _syntax_error(error, name) from None
+        raise _syntax_error(error, source, name) from None
     except RecursionError:
         raise InputError(f"{name}: it is nested deeper than the limit of {MAX_DEPTH} levels") from None
     except InputError:
@@ -170,7 +170,11 @@ def _mistyped_key(key: ScalarNode, value: Node, mapping: MappingNode) -> str | N
     return f"'{key.value}' needs a space after its colon" if ":" in key.value else None
 
 
-def _syntax_error(error: MarkedYAMLError, name: str) -> InputError:
+def _syntax_error(error: MarkedYAMLError, source: bytes, name: str) -> InputError:
+    before, no_break_space, _ = source.partition(":\N{NO-BREAK SPACE}".encode())
+    if no_break_space:
+        line = before.count(b"\n") + 1
+        return InputError(f"{_at(name, line)}: a no-break space follows the colon; type an ordinary space")
     mark = error.problem_mark or error.context_mark
     problem = str(error.problem)
     if "'\\t'" in problem:

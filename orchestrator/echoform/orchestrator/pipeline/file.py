@@ -24,7 +24,7 @@ _STAGE_NAME = re.compile(r"\w([\w -]{0,58}\w)?")
 class Outline(Parameters):
     """An Echoform pipeline."""
 
-    seed: int = Field(default=0, strict=True)
+    seed: int = 0
     """Every random number derives from it."""
     store: str = Field(default="runs", min_length=1)
     """Where outputs are kept: a folder, relative to this file, or a URL."""
