@@ -68,6 +68,11 @@ def test_saving_as_float32(seed):
     assert_unchanged(seed, lambda scene, random: subdivided(scene).astype(np.float32), 1e-3)
 
 
+def test_threads_that_share_one_aspects_grid():
+    alone, shared = (scatter(boxes(1), FREQUENCY, 60, 20, method="grid", threads=threads) for threads in (1, 3))
+    assert difference(shared, alone) < 1e-9
+
+
 def test_threads_and_batches():
     scene, angles = boxes(1), aspects(1, 70)
     together = scatter(scene, FREQUENCY, *angles, threads=3)

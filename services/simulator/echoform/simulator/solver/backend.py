@@ -2,9 +2,9 @@
 
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -61,35 +61,60 @@ class Cpu(Backend):
 
     def __init__(self, mesh: Mesh, depth: int, wedges: Buffer, threads: int) -> None:
         super().__init__(mesh, depth, wedges)
-        self._threads = threads
-        self._memory: dict[int, tuple[int, Scratch, Light, Light]] = {}
+        self._threads, self._threads_per_aspect = threads, 1
+        self._memory = threading.local()
 
     def batch_size(self, rows: int, room: int) -> int:
-        return max(1, min(64, 16384 // rows))  # the grids stay in the processor's cache
+        """Few enough for the grids to stay in the processor's cache, and for Ctrl-C to be heard soon."""
+        return max(1, min(64, 16384 // rows, 4096 // len(self.mesh.leaves)))
 
     def share_out(self, trace: Callable[[Buffer], None], numbers: Buffer) -> None:
-        if min(self._threads, len(numbers)) == 1:
-            trace(numbers)
-            return
-        pool = ThreadPoolExecutor(self._threads)
-        try:
-            shares = max(min(len(numbers), 16 * self._threads), len(numbers) // 16)
-            list(pool.map(trace, np.array_split(numbers, shares)))
-        finally:
-            pool.shutdown(cancel_futures=True)
+        self._threads_per_aspect = max(1, self._threads // len(numbers))
+        shares = 1 if self._threads == 1 else max(min(len(numbers), 16 * self._threads), len(numbers) // 16)
+        _side_by_side(trace, np.array_split(numbers, shares), self._threads)
 
     def launch(self, kernel: Kernel, batch: Batch, room: int) -> None:
-        mesh, thread = self.mesh, threading.get_ident()
-        if thread not in self._memory or self._memory[thread][0] < room:
-            light, sight = (new_light(len(mesh.leaves) * WIDTH, room) for _ in range(2))  # untouched pages are free
-            self._memory[thread] = room, new_scratch(self.depth, room), light, sight
-        _, scratch, light, sight = self._memory[thread]
+        scratch, light, sight = self._own_memory(room)
         if kernel == "unfinished":
-            cpu.sample_unfinished(mesh, batch, scratch)
+            cpu.sample_unfinished(self.mesh, batch, scratch)
             return
         if kernel == "exact":
-            cpu.trace_exact(mesh, batch, scratch, light, light if batch.monostatic else sight)
+            cpu.trace_exact(self.mesh, batch, scratch, light, light if batch.monostatic else sight)
         else:
-            cpu.trace_grid(mesh, batch, scratch)
+            self._shoot(batch, room)
         if len(self.wedges):
-            cpu.add_edge_waves(mesh, self.wedges, batch, scratch)
+            cpu.add_edge_waves(self.mesh, self.wedges, batch, scratch)
+
+    def _shoot(self, batch: Batch, room: int) -> None:
+        """One aspect's grid can take minutes, so threads that have no aspect of their own share it."""
+        parts = self._threads_per_aspect
+        shares = [
+            batch,
+            *(batch._replace(grids=batch.grids.copy(), status=batch.status.copy()) for _ in range(1, parts)),
+        ]
+
+        def trace(part: int) -> None:
+            cpu.trace_grid(self.mesh, shares[part], self._own_memory(room)[0], part, parts)
+
+        _side_by_side(trace, range(parts), parts)
+        for share in shares[1:]:
+            batch.grids[:] += share.grids
+            np.maximum(batch.status, share.status, out=batch.status)
+
+    def _own_memory(self, room: int) -> tuple[Scratch, Light, Light]:
+        memory = self._memory
+        if getattr(memory, "room", 0) < room:
+            memory.room, memory.scratch = room, new_scratch(self.depth, room)
+            memory.light, memory.sight = (new_light(len(self.mesh.leaves) * WIDTH, room) for _ in range(2))
+        return memory.scratch, memory.light, memory.sight
+
+
+def _side_by_side(work: Callable[[Any], None], items: Sequence[Any], threads: int) -> None:
+    if len(items) == 1:
+        work(items[0])
+        return
+    pool = ThreadPoolExecutor(threads)
+    try:
+        list(pool.map(work, items))
+    finally:
+        pool.shutdown(cancel_futures=True)

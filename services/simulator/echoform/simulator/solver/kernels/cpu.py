@@ -19,9 +19,9 @@ def trace_exact(mesh: Mesh, batch: Batch, scratch: Scratch, light: Light, sight:
 
 
 @entry_point
-def trace_grid(mesh: Mesh, batch: Batch, scratch: Scratch) -> None:
+def trace_grid(mesh: Mesh, batch: Batch, scratch: Scratch, part: int, parts: int) -> None:
     for aspect in range(len(batch.senders)):
-        batch.status[aspect] = shoot(mesh, batch, aspect, scratch, 0, 1)
+        batch.status[aspect] = shoot(mesh, batch, aspect, scratch, part, parts)
 
 
 @entry_point
