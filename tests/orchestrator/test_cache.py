@@ -1,6 +1,8 @@
 """A run redoes what changed, failed or was damaged, and nothing else."""
 
+import importlib
 import shutil
+import sys
 import threading
 
 import pytest
@@ -165,9 +167,23 @@ def test_an_output_is_not_reused_if_its_file_changed_while_it_was_made(chain):
     (chain.folder / "hold-1").touch()
     threading.Thread(target=edit).start()
     chain.run()
-    assert "changed while n ran" in chain.console.file.getvalue()
+    assert "offset.txt changed after this process read it" in chain.console.file.getvalue()
     (chain.folder / "offset.txt").write_text("0")
     assert numbers(chain.run().stages["add"][0]) == [1, 2, 3]
+
+
+def test_a_notebooks_outdated_import_is_never_cached_under_the_new_source(project, monkeypatch):
+    library, toy = project.folder / "my_constants.py", project.folder / "toy.py"
+    library.write_text("OFFSET = 1")
+    toy.write_text("import my_constants\n" + toy.read_text().replace("(self.first or 0)", "my_constants.OFFSET"))
+    monkeypatch.syspath_prepend(project.folder)
+    assert numbers(project.write("stages: {n: {uses: Count, tasks: 1}}").run().stages["n"][0]) == [1]
+    library.write_text("OFFSET = 20")
+    project.run()
+    assert "my_constants.py changed" in project.console.file.getvalue()
+    importlib.reload(sys.modules["my_constants"])
+    assert numbers(project.run().stages["n"][0]) == [20]
+    assert project.run().stages["n"][0].cached
 
 
 def test_latest_follows_the_newest_run_and_keeps_what_people_put_there(done):

@@ -1,10 +1,12 @@
 """The default executor: a private Ray instance, which is gone when the run is."""
 
 import ipaddress
+import json
 import os
 from pathlib import Path
 
 import psutil
+import pytest
 
 from echoform.contracts import load
 from tests.orchestrator.project import finish, numbers, stages_of, wait_until
@@ -50,3 +52,12 @@ def test_a_run_stays_private_and_within_its_cores_and_outlives_a_killed_worker(p
 
     alone = project.run(store=project.folder / "alone").stages
     assert list(map(numbers, stages["add"])) == list(map(numbers, alone["add"]))
+
+
+@pytest.mark.long
+def test_tasks_larger_than_rays_memory_pass_and_a_deadly_variant_fails_alone(project):
+    project.write(f"stages: {{heavy: {{uses: Heavy, sweep: {{size: [{2**28}, 0]}}}}}}")
+    done = project.command("run", "pipeline.yaml", "--json")
+    large, deadly = json.loads(done.stdout)["stages"]["heavy"]
+    assert (done.returncode, numbers(large)) == (1, [2**28] * 3)
+    assert "died" in deadly["error"]

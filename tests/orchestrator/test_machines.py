@@ -7,6 +7,7 @@ import pytest
 from echoform.contracts import InputError, Resources
 from echoform.orchestrator.execution.allowance import memory_bytes, this_machine
 from echoform.orchestrator.execution.machines import Node, Share, share_for, spread
+from echoform.orchestrator.execution.node_checks import check_node, versions
 
 GIB = 2**30
 
@@ -51,6 +52,13 @@ def test_a_job_takes_only_its_own_cpus_and_memory(
     for name, value in slurm.items():
         monkeypatch.setenv(f"SLURM_{name}", str(value))
     assert (this_machine(tmp_path).cpus, memory_bytes(tmp_path)) == (workers, gib * GIB)
+
+
+def test_a_node_with_another_version_of_a_library_is_refused(tmp_path):
+    (tmp_path / "probe").touch()
+    assert check_node(str(tmp_path), "probe", versions(), []) == "done"
+    with pytest.raises(InputError, match=r"numpy is at version [\d.]+, and at 1.0 on this machine"):
+        check_node(str(tmp_path), "probe", versions() | {"numpy": "1.0"}, [])
 
 
 def test_a_task_gets_what_the_best_node_can_give():

@@ -153,6 +153,22 @@ class Cards(Stage):
         ]
 
 
+class Heavy(Stage):
+    """Tasks that carry this many bytes, or that kill their worker at every try."""
+
+    gives = ("features",)
+
+    size: int
+
+    def plan(self, job):
+        return [(task, bytes(self.size)) for task in range(3)]
+
+    def run(self, job, task):
+        if not self.size:
+            os.kill(os.getpid(), signal.SIGKILL)
+        return [features([len(task[1])], [str(task[0])])]
+
+
 class Roll(Stage):
     """Another number each time."""
 

@@ -29,6 +29,8 @@ class FileHashes:
     def __init__(self) -> None:
         self._files: dict[Path, tuple[str, tuple[int, int] | None]] = {}
         self._folders: dict[Path, list[Path]] = {}
+        self.outdated: set[Path] = set()
+        """Source files that this process imported before their last edit."""
 
     def of_file(self, file: Path) -> str:
         if file not in self._files:
@@ -48,7 +50,8 @@ class FileHashes:
     def edited(self, files: Iterable[Path]) -> Path | None:
         for file in files:
             digest, stamp = self._files[file]
-            if (now := _stamp(file)) != stamp and (now is None or _sha256(file) != digest):
+            changed = (now := _stamp(file)) != stamp and (now is None or _sha256(file) != digest)
+            if changed or file in self.outdated:
                 return file
         return None
 

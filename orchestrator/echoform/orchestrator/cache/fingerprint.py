@@ -15,6 +15,8 @@ from echoform.contracts.plugins import imported_sources, installed
 from .files import FileHashes, files_under
 
 _NOT_DATA = (".py", ".pyi", ".pyc", ".nbi", ".nbc", ".typed", "~")
+_imported: dict[Path, tuple[str, ModuleSpec | None]] = {}
+"""Each module's hash at the first run in this process that could import it, and its spec if it was imported by then."""
 
 
 @dataclass(frozen=True)
@@ -62,12 +64,22 @@ class Fingerprints:
         files: dict[str, Path] = {}
         for spec in self._closure(wanted):
             file = files[spec.name] = Path(str(spec.origin))
+            self._note_if_outdated(spec.name, file)
             if spec.submodule_search_locations:
                 files |= {
                     f"{spec.name}/{data.relative_to(file.parent).as_posix()}": data for data in _data_in(file.parent)
                 }
         parts |= {f"{name} {self._hashes.of_file(file)}" for name, file in files.items()}
         return Fingerprint(hashlib.sha256("\n".join(sorted(parts)).encode()).hexdigest(), tuple(files.values()))
+
+    def _note_if_outdated(self, module: str, file: Path) -> None:
+        """A notebook goes on running what it imported, and such a result must not be kept under the new source's id."""
+        digest, loaded = self._hashes.of_file(file), getattr(sys.modules.get(module), "__spec__", None)
+        first_digest, first_loaded = _imported.get(file, (digest, None))
+        if loaded and first_digest != digest and (first_loaded is None or first_loaded is loaded):
+            self._hashes.outdated.add(file)
+        else:
+            _imported[file] = digest, loaded
 
     def _closure(self, wanted: list[_Import]) -> Iterable[ModuleSpec]:
         found: dict[str, ModuleSpec] = {}

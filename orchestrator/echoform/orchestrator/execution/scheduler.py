@@ -154,7 +154,7 @@ class Scheduler:
         except OSError as error:
             outcome = Failure.of(error)
         if edited and isinstance(outcome, Record):
-            self._progress.warn(f"{edited} changed while {work.variant} ran, so the next run will do it again.")
+            self._progress.warn(f"{edited} changed after this process read it, so {work.variant} will not be reused.")
         self._settle(work, outcome)
 
     def _settle(self, work: Work, outcome: Record | Failure) -> None:
