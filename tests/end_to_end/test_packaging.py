@@ -12,7 +12,7 @@ from tests.orchestrator.project import CHECKOUT, stages_of
 pytestmark = pytest.mark.long
 
 SMALL_DEMO = ("stages.echoes.theta=80", "stages.echoes.phi.step=6", "stages.train.model={name: cnn, epochs: 3}")
-GIT_URL = f"git+{CHECKOUT.as_uri()}"
+GIT_URL = f"git+file://localhost{CHECKOUT}"  # older pips refuse a URL with no host
 
 
 def call(*command, folder=None):

@@ -1,4 +1,4 @@
-"""The demo pipeline, from meshes to a report."""
+"""Real pipelines: the demo from meshes to a report, and scans to a model for the Pi."""
 
 import json
 from pathlib import Path
@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from echoform.acquisition.classify import OnnxModel
 from echoform.contracts import Dataset, load
 from echoform.orchestrator.commands.export import export_dataset
 from tests.orchestrator.project import CHECKOUT, stages_of
@@ -61,3 +62,18 @@ def test_the_whole_demo_on_ray(project):
     first, second = (stages_of(project.command("run", "pipeline.yaml", "--json")) for _ in range(2))
     assert max(one["metrics"]["test"]["accuracy"] for one in first["train"]) > 0.9
     assert second == {name: [{**one, "cached": True} for one in variants] for name, variants in first.items()}
+
+
+@pytest.mark.long
+def test_a_scan_model_exports_to_onnx(project):
+    project.write("""
+        stages:
+          scans: {uses: Labelled, kind: scans}
+          split: {uses: split, from: scans, by: random}
+          train: {uses: train, from: [scans, split], model: {name: scan-net, epochs: 5}}
+    """)
+    outputs = project.run().stages["train"][0].outputs
+    done = project.command("export", "runs/latest/train/model", "model.onnx")
+    assert (done.returncode, "unknown" in done.stdout) == (0, True), done.stderr
+    answers = OnnxModel(project.folder / "model.onnx").probabilities(load(project.store / "latest/scans")["signal"])
+    np.testing.assert_allclose(answers, load(outputs["predictions"])["probability"], atol=1e-4)

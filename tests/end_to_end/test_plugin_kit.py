@@ -15,7 +15,7 @@ from tests.orchestrator.project import CHECKOUT, stages_of
 PLUGINS = CHECKOUT / "examples/plugins"
 PIPELINE = """
     stages:
-      profiles: {uses: Ships}
+      profiles: {uses: Labelled}
       peaks: {uses: find-peaks, from: profiles, count: 2}
       split: {uses: split, from: profiles, by: random}
       train: {uses: train, from: [profiles, split], model: svm}

@@ -188,15 +188,20 @@ class Measure(Stage):
         return [Data("profiles", arrays, {"id": np.array(["m"])})]
 
 
-class Ships(Stage):
-    """Labelled profiles that any model can learn."""
+class Labelled(Stage):
+    """Samples that any model can learn."""
 
-    gives = ("profiles",)
+    gives = ("profiles", "scans")
+
+    kind: str = "profiles"
+
+    def outputs(self):
+        return (self.kind,)
 
     def run(self, job, task):
         from echoform.models.toy import toy_data
 
-        return toy_data()[:1]
+        return [data for data in toy_data() if data.kind == self.kind]
 
 
 class Page(Stage):
