@@ -10,6 +10,7 @@ from echoform.contracts import Array, Data, InputError
 from echoform.contracts.errors import suggest
 
 from .campaign import Campaign
+from .importing.table import check_spelling
 from .order import BACKGROUND, ScanName
 from .rig_file import span
 from .sheet import COLUMNS, Sheet
@@ -89,10 +90,7 @@ def label_columns(labels: Mapping[ScanName, tuple[str, ...]]) -> dict[str, Array
                 f"'{name}' has {len(given)} label(s) and '{first}' has {slots}. Each label stands for an equal share "
                 "of the rail, so give all scans as many; a share may be empty, as in 'metal | | glass'"
             )
-    spellings: dict[str, str] = {}
-    for name, label in ((name, label) for name, given in labelled.items() for label in given):
-        if (other := spellings.setdefault(label.casefold(), label)) != label:
-            raise InputError(f"'{name}' has the label '{label}', and an earlier one is '{other}'. Spell them alike")
+    check_spelling(label for given in labelled.values() for label in given)
     table = np.array([labelled.get(name, ("",) * slots) for name in labels])
     return {**columns, "label": table[:, 0] if slots == 1 else table}
 

@@ -9,6 +9,7 @@ from pydantic import Field, model_validator
 from echoform.contracts import Array, Data, InputError, Job, Parameters, Stage
 from echoform.contracts.stage import Count
 from echoform.contracts.units import SPEED_OF_LIGHT, Metres, inclusive_range
+from echoform.signal.ranging import delay
 
 from .background import Background, read_without_background, scene_blocks
 
@@ -70,10 +71,7 @@ def _compress(sweeps: Array, weight: Array, detuning: Array, ranges: Array) -> A
     envelope = np.empty((len(rows), len(ranges)), dtype=np.complex64)
     for start in range(0, len(ranges), _BINS_AT_ONCE):
         block = slice(start, start + _BINS_AT_ONCE)
-        turns = np.outer(2 * detuning / SPEED_OF_LIGHT, ranges[block])
-        angle = (turns - np.rint(turns)).astype(np.float32) * np.float32(2 * np.pi)
-        steering = np.empty(angle.shape, dtype=np.complex64)
-        steering.real, steering.imag = np.cos(angle), np.sin(angle)
+        steering = np.ascontiguousarray(delay(detuning, -ranges[block]).T)
         # One real channel has half of its amplitude at negative ranges.
         steering *= (weight if is_complex else 2 * weight).astype(np.complex64)[:, None]
         envelope[:, block] = (rows @ steering.view(rows.dtype)).view(np.complex64)

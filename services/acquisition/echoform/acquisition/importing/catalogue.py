@@ -15,7 +15,7 @@ from echoform.contracts.units import POLARIZATIONS
 from . import touchstone
 from .arrays import ARRAY_SUFFIXES
 from .files import compile_pattern, find_files, listed, natural_order
-from .table import read_table, yes_or_no
+from .table import check_spelling, read_table, yes_or_no
 
 DEFAULT_PATTERNS = ("{label}_{slot}_{pol}_{scene}", "{scene}_{pol}")
 
@@ -192,13 +192,5 @@ def _columns(scans: Sequence[Mapping[str, str]]) -> dict[str, Array]:
             raise InputError("give either `label`, or `label_1`, `label_2` and so on with none left out")
         columns["label"] = np.stack([columns.pop(slots[slot]) for slot in sorted(slots)], axis=1)
     if "label" in columns:
-        _check_spelling(columns["label"])
+        check_spelling(columns["label"].ravel().tolist())
     return columns
-
-
-def _check_spelling(labels: Array) -> None:
-    """`Glass` and `glass` would otherwise be two classes."""
-    spelling: dict[str, str] = {}
-    for label in np.unique(labels).tolist():
-        if (other := spelling.setdefault(label.casefold(), label)) != label:
-            raise InputError(f"the labels '{other}' and '{label}' differ only in case. Spell each class one way")

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -60,6 +60,14 @@ def yes_or_no(text: str, default: bool = False) -> bool:
     if text and text.casefold() not in (*_YES, *_NO):
         raise InputError(f"expected yes or no, found '{text}'")
     return text.casefold() in _YES if text else default
+
+
+def check_spelling(labels: Iterable[str]) -> None:
+    """`Glass` and `glass` would otherwise be two classes."""
+    spelling: dict[str, str] = {}
+    for label in labels:
+        if (other := spelling.setdefault(label.casefold(), label)) != label:
+            raise InputError(f"the labels '{other}' and '{label}' differ only in case. Spell them alike")
 
 
 def _find_header(path: Path, lines: list[str], required: Sequence[str]) -> tuple[int, str, list[str]]:
