@@ -16,7 +16,6 @@ from echoform.contracts import Array, Dataset, DatasetError, InputError
 from echoform.contracts.errors import suggest
 from echoform.contracts.plugins import install_hint, installed
 from echoform.contracts.schema import TEXT
-from echoform.contracts.validation import Layout
 
 from ..cache.files import STORE_MARK
 from ..cache.latest import indexes
@@ -101,16 +100,11 @@ def _about(dataset: Dataset, columns: Mapping[str, Array]) -> dict[str, Any]:
     }
 
 
-def _by_size(dataset: Dataset, columns: Mapping[str, Array]) -> tuple[dict[str, Layout], dict[str, Array]]:
-    """The layouts of the numeric arrays that grow with the samples, and the values of all the others."""
-    arrays = {name: layout for name, layout in dataset.layouts.items() if name not in columns}
-    large = {name: one for name, one in arrays.items() if one.axes[:1] == ("sample",) and one.dtype != TEXT}
-    return large, {**dataset.read(arrays=[name for name in arrays if name not in large]).arrays, **columns}
-
-
 def _write_npz(dataset: Dataset, columns: Mapping[str, Array], out: Path) -> None:
     """Large arrays go a block at a time, so that a dataset need not fit in memory."""
-    large, small = _by_size(dataset, columns)
+    arrays = {name: layout for name, layout in dataset.layouts.items() if name not in columns}
+    large = {name: one for name, one in arrays.items() if one.axes[:1] == ("sample",) and one.dtype != TEXT}
+    small = {**dataset.read(arrays=[name for name in arrays if name not in large]).arrays, **columns}
     small[_ABOUT] = np.array(json.dumps(_about(dataset, columns)))
     with zipfile.ZipFile(out, "w") as archive:
         for name, layout in large.items():
@@ -130,11 +124,7 @@ def _write_mat(dataset: Dataset, columns: Mapping[str, Array], out: Path) -> Non
     for name, layout in dataset.layouts.items():
         if math.prod(layout.shape) * np.dtype(layout.dtype).itemsize >= _MAT_BYTES:
             raise InputError(f"the array '{name}' is larger than the 2 GiB that a .mat variable can hold; use .npz")
-    (large, arrays), about = _by_size(dataset, columns), _about(dataset, columns)
-    for name, layout in large.items():  # turned to MATLAB's order by blocks, which is far quicker than all at once
-        arrays[name] = np.empty(layout.shape, layout.dtype, order="F")
-        for rows in dataset.blocks(4 * 2**20):
-            arrays[name][rows] = np.asfortranarray(dataset.read(rows, [name])[name])
+    arrays, about = {**dataset.read().arrays, **columns}, _about(dataset, columns)
     names: dict[str, str] = {}
     for name in arrays:
         plain = re.sub(r"\W", "_", name if name[0].isascii() and name[0].isalpha() else f"x{name}", flags=re.ASCII)
