@@ -36,9 +36,11 @@ def test_a_run_stays_private_and_within_its_cores_and_outlives_a_killed_worker(p
     project.await_call("count 5")
     addresses = addresses_of(project.processes())
     ray_folder = Path(next(p for p in project.processes() if p.name() == "raylet").environ()["HOME"])
+    permissions = ray_folder.stat().st_mode & 0o777
     (project.folder / "hold-5").unlink()
     stages = stages_of(finish(run))
 
+    assert permissions == 0o700
     assert addresses
     assert all(address.is_loopback for address in addresses)
     wait_until(lambda: not project.processes(), seconds=20)

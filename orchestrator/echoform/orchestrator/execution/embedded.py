@@ -47,7 +47,7 @@ def loopback_environment() -> dict[str, str]:
 @contextlib.contextmanager
 def embedded_ray(cpus: int, gpus: int, memory: int) -> Iterator[Callable[[], str]]:
     """Starts the instance, and yields a function that waits for its address."""
-    short = len(tempfile.gettempdir()) + len("/ray-12345678") <= _LONGEST_FOLDER
+    short = len(tempfile.gettempdir()) + len("/ray-12345678/r") <= _LONGEST_FOLDER
     with tempfile.TemporaryDirectory(
         prefix="ray-", dir=None if short else "/tmp", ignore_cleanup_errors=True
     ) as folder:
@@ -94,7 +94,7 @@ def _host(folder: str, cpus: int, gpus: int, memory: int) -> None:
             _memory=memory,
             log_to_driver=False,
             logging_level=logging.ERROR,
-            _temp_dir=folder,
+            _temp_dir=f"{folder}/r",  # Ray opens its folder to all users; the one around it stays ours alone
         )
         print("address", context["gcs_address"], flush=True)
     except Exception:
