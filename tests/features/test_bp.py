@@ -77,7 +77,7 @@ def test_many_blocks_give_the_features_of_one(learned, tmp_path, monkeypatch):
     inputs = learned["statistics"], learned["split"]
     assert len(Bp().plan(Job(list(map(Input, inputs))))) > 2
     found, expected = run_stage(Bp(), tmp_path, *inputs)["features"].read(), learned["features"].read()
-    np.testing.assert_allclose(found["feature"], expected["feature"], atol=1e-6)
+    np.testing.assert_array_equal(found["feature"], expected["feature"])
     assert found.attributes == expected.attributes
 
 

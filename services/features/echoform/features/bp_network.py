@@ -117,11 +117,12 @@ def _forward(weights: Mapping[str, Array], inputs: Array) -> tuple[Array, Array,
     """Each window's neighbourhood and hidden layer, a row each, and the sequence (sample, window, channel)."""
     samples, windows = len(inputs), inputs.shape[1] - 1
     padded = inputs[:, np.clip(np.arange(1 - _KERNEL // 2, 1 + windows + _KERNEL // 2), 1, windows)]
-    patches = sliding_window_view(padded, _KERNEL, axis=1).transpose(0, 1, 3, 2).reshape(samples * windows, -1)
-    hidden = (patches @ weights["convolution"]).reshape(samples, windows, -1)
-    hidden += (inputs[:, 0] @ weights["context"] + weights["hidden_bias"])[:, None]
-    hidden = np.maximum(hidden, 0, out=hidden).reshape(samples * windows, -1)
-    return patches, hidden, np.tanh(hidden @ weights["output"] + weights["output_bias"]).reshape(samples, windows, -1)
+    patches = sliding_window_view(padded, _KERNEL, axis=1).transpose(0, 1, 3, 2).reshape(samples, windows, -1).copy()
+    # One product for each sample, so that its rounding does not depend on which others are in the block.
+    hidden = patches @ weights["convolution"]
+    hidden += inputs[:, :1] @ weights["context"] + weights["hidden_bias"]
+    sequence = np.tanh(np.maximum(hidden, 0, out=hidden) @ weights["output"] + weights["output_bias"])
+    return patches.reshape(samples * windows, -1), hidden.reshape(samples * windows, -1), sequence
 
 
 def _without_amplitude(statistics: Array) -> NDArray[np.float32]:
