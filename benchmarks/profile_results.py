@@ -42,10 +42,13 @@ MODELS = {
     "fusion-16": {"name": "fusion", "width": 16, "learning_rate": 0.01, "pretrain_epochs": 2, **ALIKE},
     "fusion": {"name": "fusion", "learning_rate": 0.005, "pretrain_epochs": 2, **ALIKE},
     "profile-net": {"name": "profile-net", **ALIKE},
+    "profile-net-noise": {"name": "profile-net", "noise_snr_db": 0, **ALIKE},
 }
 RIVALS = ("svm", "minirocket", "fusion-16")
 VARIED = "-varied"
 """A model with no epochs takes the augmentation as a second, varied copy of the training part."""
+TRANSFER = "strict, trained clean,"
+"""The strict protocol, with noise only on the profiles that are tested."""
 
 
 class Run(NamedTuple):
@@ -63,17 +66,22 @@ class Run(NamedTuple):
 
 
 def all_runs():
-    every = [name for name in (*MODELS, "minirocket") if name != "fusion"]
+    every = [name for name in (*MODELS, "minirocket") if name not in ("fusion", "profile-net-noise")]
     runs = [Run(name, "strict", snr, 1) for snr in (5, None) for name in every]
     runs += [Run("fusion", "strict", 5, 1)]
     runs += [Run(name, "paper", snr, 1) for snr in (5, None) for name in ("profile-net", "fusion-16", "svm")]
     contest = ("profile-net", *RIVALS, f"svm{VARIED}", f"minirocket{VARIED}")
     runs += [Run(name, "strict", 5, seed) for seed in TEST_SECTORS for name in contest]
     runs += [Run(name, "strict", snr, 1) for snr in (10, 20, 15) for name in ("profile-net", *RIVALS)]
+    runs += [Run(name, TRANSFER, 5, 1) for name in ("svm", "profile-net", "profile-net-noise")]
     return list(dict.fromkeys(runs))
 
 
 def stages_of(run, echoes):
+    if run.protocol == TRANSFER:
+        stages = stages_of(run._replace(protocol="strict", snr_db=None), echoes)
+        noisy = stages["profiles"] | {"snr_db": run.snr_db}
+        return stages | {"noisy": noisy, "predict": {"uses": "predict", "from": ["train", "noisy"]}}
     simulate = read_yaml(HERE.parent / "examples/hrrp-strict.yaml").content["stages"]["echoes"]
     sectors = {"by": "sector", "validation": [VALIDATION_SECTOR], "test": [TEST_SECTORS[run.seed]]}
     stages = {
@@ -96,7 +104,8 @@ def measure(run, options):
     for stage, _, failure in result.failures:
         sys.exit(f"{run}: {stage}: {failure.trace or failure.message}")
     if run.model in MODELS:
-        return figures_of(*(load(result.stages["train"][0].outputs[kind]) for kind in ("model", "predictions")))
+        outputs = result.stages["train"][0].outputs | result.stages.get("predict", result.stages["train"])[0].outputs
+        return figures_of(load(outputs["model"]), load(outputs["predictions"]))
     profiles, split = (load(result.stages[kind][0].outputs[kind]) for kind in ("profiles", "split"))
     split = split.select(profiles["id"])
     if run.model.endswith(VARIED):

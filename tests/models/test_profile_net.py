@@ -6,7 +6,7 @@ import torch
 
 from echoform.contracts.model import Signature
 from echoform.contracts.units import POLARIZATIONS
-from echoform.models.profiles.augmentation import vary
+from echoform.models.profiles.augmentation import add_fresh_noise, vary
 from echoform.models.profiles.profile_net import ProfileNet
 from echoform.models.profiles.profile_net_module import Polarimetry
 from echoform.signal.ranging import range_transform
@@ -68,3 +68,17 @@ def test_a_stretch_scales_distances_from_the_middle():
     ramp = (torch.arange(CELLS) - CELLS // 2.0).expand(200, 1, -1)
     factor = 20 / vary(ramp, 0, 0.25)[:, 0, CELLS // 2 + 20]
     assert (factor.min().item(), factor.max().item()) == pytest.approx((0.75, 1.25), abs=0.02)
+
+
+def test_fresh_noise_has_the_level_and_the_spectrum_of_receiver_noise():
+    clean = torch.full((2000, 4, CELLS), 3 + 4j)
+    added = (torch.view_as_complex(add_fresh_noise(torch.view_as_real(clean), 5, "hamming")) - clean).numpy()
+    power = np.mean(np.abs(added) ** 2, axis=(1, 2), keepdims=True)
+    assert np.percentile(10 * np.log10(25 / power), [10, 90]) == pytest.approx([8, 32], abs=0.7)
+
+    def neighbour_correlation(values):
+        return np.vdot(values, np.roll(values, 1, axis=2)) / np.vdot(values, values)
+
+    received = range_transform(torch.randn(clean.shape, dtype=torch.complex64).numpy(), "hamming")
+    assert neighbour_correlation(added / power**0.5) == pytest.approx(neighbour_correlation(received), abs=0.01)
+    assert add_fresh_noise(clean.abs(), 5, "none").min() >= 0

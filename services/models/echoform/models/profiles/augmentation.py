@@ -5,6 +5,10 @@ import math
 import torch
 from torch import Tensor
 
+from echoform.signal.ranging import Window, taper
+
+_SNR_SPAN = 30.0  # dB
+
 
 def vary(profiles: Tensor, shift: float, stretch: float) -> Tensor:
     """(sample, pol, range[, 2]) profiles, stretched about the middle and moved round by up to `shift` cells.
@@ -26,3 +30,17 @@ def vary(profiles: Tensor, shift: float, stretch: float) -> Tensor:
         angle = math.pi * fraction * torch.fft.fftfreq(cells, device=profiles.device)
         values = torch.fft.ifft(torch.fft.fft(values) * torch.complex(angle.cos(), angle.sin()))
     return torch.view_as_real(values.gather(2, index))
+
+
+def add_fresh_noise(profiles: Tensor, lowest_snr_db: float, window: Window) -> Tensor:
+    """Receiver noise as the window shapes it, for each sample at an SNR of its own within 30 dB above the lowest."""
+    values = torch.view_as_complex(profiles) if profiles.ndim == 4 else profiles
+    weights = torch.fft.ifftshift(
+        torch.tensor(taper(window, values.shape[2]), dtype=torch.float32, device=values.device)
+    )
+    white = torch.randn(values.shape, dtype=torch.complex64, device=values.device)
+    noise = torch.fft.ifft(white * weights * weights.square().mean().rsqrt(), norm="ortho")
+    snr_db = lowest_snr_db + _SNR_SPAN * torch.rand(len(values), device=values.device)
+    power = profiles.square().flatten(1).sum(1) / values[0].numel() * 10 ** (-snr_db / 10)
+    noisy = values + noise * power.sqrt()[:, None, None]
+    return torch.view_as_real(noisy) if profiles.ndim == 4 else torch.abs(noisy)

@@ -1,11 +1,13 @@
 """What the networks for range profiles share."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, get_args
 
 from pydantic import Field
 
 from echoform.contracts.model import Signature
+from echoform.contracts.units import Decibels
+from echoform.signal.ranging import Window
 
 from ..network import Network
 
@@ -20,15 +22,21 @@ class ProfileNetwork(Network):
     """Move each training profile at random, as far as the data's own `range_offset`."""
     stretch: float = Field(0.0, ge=0, lt=1)
     """Stretch each training profile by up to this share either way, as a change of aspect does."""
+    noise_snr_db: Decibels | None = None
+    """Add fresh noise to each training profile, at this SNR or up to 30 dB better. For use on noisier data."""
 
     def uses_phase(self) -> bool:
         return False
 
     def augment(self, batch: Sequence["Tensor"], expects: Mapping[str, Signature]) -> Sequence["Tensor"]:
-        from .augmentation import vary
+        from .augmentation import add_fresh_noise, vary
 
         signature = expects["profiles"]
         ranges = [float(value) for value in signature.coordinates["range"]]
         cells_per_metre = (len(ranges) - 1) / ((ranges[-1] - ranges[0]) or 1)
         shift = signature.attributes["range_offset"] * cells_per_metre if self.shift else 0.0
-        return [vary(batch[0], shift, self.stretch), *batch[1:]]
+        profiles = vary(batch[0], shift, self.stretch)
+        if self.noise_snr_db is not None:
+            window = signature.attributes["window"]
+            profiles = add_fresh_noise(profiles, self.noise_snr_db, window if window in get_args(Window) else "none")
+        return [profiles, *batch[1:]]
