@@ -2,11 +2,12 @@
 
 import numpy as np
 import pytest
+from scipy.special import j0, j1, y0, y1
 
 from benchmarks import austin
 from echoform.simulator import Material, scatter
 from echoform.simulator.targets import shapes, solids
-from tests.simulator.scenes import HH, ONE_METRE, VV, aspects, difference
+from tests.simulator.scenes import HH, ONE_METRE, VV, aspects, dbsm, difference
 
 LONG = 2e5
 """Wavelengths. On Keller's cone, such an edge drowns the ends of its body."""
@@ -45,6 +46,41 @@ def test_long_edges_give_kellers_field_on_his_cone(thickness, sent, received, th
     )
     field = scatter(body, ONE_METRE, theta, sent, receiver=(180 - theta, received))[0, :, 0] / LONG
     assert field[[VV, HH]] == pytest.approx([soft, hard], abs=1e-3)
+
+
+def full_wave(outline, phi):
+    """|S| in VV and HH of a unit length of prism, by the method of moments. Points are x + jy, anticlockwise."""
+    sides = zip(outline, np.roll(outline, -1), strict=True)
+    nodes = np.concatenate([np.linspace(a, b, int(20 * abs(b - a)), endpoint=False) for a, b in sides])
+    step, k = np.roll(nodes, -1) - nodes, 2 * np.pi
+    middle, outward, toward = nodes + step / 2, -1j * step, np.exp(-1j * np.radians(phi))
+    apart = middle[:, None] - middle + np.diag(step) / (2 * np.e)  # there, the logarithm equals its mean over a step
+    r = np.abs(apart)
+    single = (j0(k * r) - 1j * y0(k * r)) * np.abs(step) / 4j
+    double = (j1(k * r) - 1j * y1(k * r)) * (apart * outward.conj()).real / r * k / 4j
+    wave = np.exp(1j * k * np.outer(middle, toward).real)
+    soft = np.abs(step)[:, None] * np.linalg.solve(single, wave)
+    hard = k * np.outer(outward, toward).real * np.linalg.solve(np.eye(len(r)) / 2 - double, wave)
+    return np.abs((np.array([soft, hard]) * wave).sum(axis=1)) / (4 * np.pi)
+
+
+@pytest.mark.parametrize("size", [3.1, 8.3])
+@pytest.mark.parametrize(
+    "outline",
+    [[0, 2, 0.6 + 1.3j], [0, 2, 2 + 1j, 1j], [0, 2, 2 + 0.8j, 1.2 + 1.5j, 0.9j]],
+    ids=["wedge", "box", "house"],
+)
+def test_other_bodies_and_frequencies_gain_as_much_against_a_full_wave_solution(outline, size):
+    outline, phi = size * np.array(outline), np.arange(0.5, 360, 2)
+    prism = solids.loft([[(point.real, point.imag, z) for point in outline] for z in (-LONG / 2, LONG / 2)])
+    with_edges, without = (
+        np.abs(
+            dbsm(scatter(prism, ONE_METRE, 90, phi, edges=edges)[:, [VV, HH], 0].T / LONG)
+            - dbsm(full_wave(outline, phi))
+        )
+        for edges in (True, False)
+    )
+    assert with_edges.mean() < min(2.0, without.mean() / 3)
 
 
 @pytest.mark.parametrize("body", [shapes.plate(3, 2), shapes.box(1, 3, 2)], ids=["plate", "box"])
