@@ -26,6 +26,7 @@ from .tasks import Failure, Outcome, attempt, pack
 
 _NODE_ID = "ray.io/node-id"
 _CONNECT_SECONDS = 5
+_STRANDED = Failure("the last node that could run it is gone")
 
 
 class _OnRay(Executor):
@@ -60,7 +61,7 @@ class _OnRay(Executor):
         """Ray would keep a task waiting for ever once the last node that could run it is gone."""
         left = [node for name, (_, node) in _working_nodes().items() if name in self._members]
         lost = [key for key, (_, share) in self._running.items() if not any(node.fits(share) for node in left)]
-        return [(*self._running.pop(key), Failure("the last node that could run it is gone")) for key in lost]
+        return [(*self._running.pop(key), _STRANDED) for key in lost]
 
     def _function_for(self, share: Share) -> Any:
         import ray
@@ -174,6 +175,8 @@ def _outcome_of(reference: Any) -> Outcome:
         outcome: Outcome = ray.get(reference)
     except ray.exceptions.RayTaskError as error:  # tasks catch their own errors, so this one never began
         return Failure(f"the worker cannot run Echoform: {str(error).strip().splitlines()[-1]}")
+    except ray.exceptions.TaskUnschedulableError:  # Ray noticed before `_stranded` did
+        return _STRANDED
     except ray.exceptions.RayError as error:  # the worker died at each try
         return Failure(str(error))
     return outcome
