@@ -2,11 +2,10 @@
 
     python benchmarks/orchestrator.py [start] [tasks] [variants] [datasets] [simulation] [demo]
 
-CPU seconds count every process that the command starts, Ray's included. Memory is the peak of the largest. Linux only.
+Times are wall-clock, so the machine should be idle. Memory is the command's peak, without Ray's workers. Linux only.
 """
 
 import contextlib
-import ctypes
 import os
 import shutil
 import subprocess
@@ -16,7 +15,6 @@ import time
 from pathlib import Path
 
 ORCHESTRATOR = Path(sys.executable).with_name("orchestrator")
-PR_SET_CHILD_SUBREAPER = 36
 STAGES = """
 import numpy as np
 from echoform.contracts import Data, Stage
@@ -53,36 +51,32 @@ from echoform.simulator.stage import Simulate
 
 class Timed(Simulate):
     def run(self, job, task):
-        from echoform.simulator import Solver
+        from echoform.simulator.solver.backend import Cpu
 
-        def solve(*arguments, original=Solver.solve, **options):
-            start = time.process_time()
-            echo = original(*arguments, **options)
-            with Path(__file__).with_name("solving").open("a") as log:
-                print(time.process_time() - start, file=log)
-            return echo
+        def launch(*arguments, original=Cpu.launch):
+            start = time.perf_counter()
+            original(*arguments)
+            seconds.append(time.perf_counter() - start)
 
-        with patch.object(Solver, "solve", solve):
-            return super().run(job, task)
+        seconds = []
+        with patch.object(Cpu, "launch", launch), Path(__file__).with_name("kernels").open("a") as log:
+            made = super().run(job, task)
+            print(sum(seconds), file=log)
+        return made
 """
 
 
 def timed(title, line, **variables):
-    """Prints the cost of one command, and returns its CPU and wall seconds."""
+    """Prints the cost of one command, and returns its seconds."""
     started = time.perf_counter()
     with Path("log").open("w") as log:
         process = subprocess.Popen([ORCHESTRATOR, *line.split()], stdout=log, stderr=log, env=os.environ | variables)
     _, status, usage = os.wait4(process.pid, 0)
-    wall, usages = time.perf_counter() - started, [usage]
-    with contextlib.suppress(ChildProcessError):
-        while True:
-            usages.append(os.wait3(0)[2])
+    wall = time.perf_counter() - started
     if status:
         sys.exit(Path("log").read_text())
-    cpu = sum(usage.ru_utime + usage.ru_stime for usage in usages)
-    megabytes = max(usage.ru_maxrss for usage in usages) / 1024
-    print(f"{title:48} {cpu:7.2f} s CPU {wall:7.2f} s wall {megabytes:6.0f} MB", flush=True)
-    return cpu, wall
+    print(f"{title:48} {wall:7.2f} s {usage.ru_maxrss / 1024:6.0f} MB", flush=True)
+    return wall
 
 
 def fresh(stage, source=STAGES):
@@ -103,8 +97,7 @@ def tasks():
             fresh(f"Empty, tasks: {count}")
             costs[count] = timed(f"{count:,} empty tasks, --address {address}", f"run p.yaml --address {address}")
         for count in (1_000, 10_000):
-            cpu, wall = (1000 * (many - few) / count for many, few in zip(costs[count + 4], costs[4], strict=True))
-            print(f"  a task among {count:,}: {cpu:.2f} ms CPU, {wall:.2f} ms wall")
+            print(f"  a task among {count:,}: {1000 * (costs[count + 4] - costs[4]) / count:.2f} ms")
 
 
 def variants():
@@ -129,17 +122,18 @@ def datasets():
 
 
 def simulation():
-    """The full six-ship dataset. One bounce keeps the kernels short, and changes nothing outside them."""
+    """The paper's full dataset, at 3 bounces and at the defaults. The first, small run compiles the kernels."""
     ships = ("general-cargo", "research", "crane", "ferry", "tanker", "container-feeder")
-    fresh(
-        f"Timed, targets: { ({name: {'builtin': name} for name in ships}) }, bounces: 1, edges: false, "
-        "frequency: {center: 18 GHz, bandwidth: 150 MHz, points: 256}, "
-        "theta: {start: 30, stop: 90, step: 5}, phi: {start: -60, stop: 60, step: 1}",
-        TIMED_SIMULATION,
-    )
-    cpu, _ = timed("9,438 echoes", "run p.yaml")
-    solving = sum(map(float, Path("solving").read_text().split()))
-    print(f"  in the solver: {solving:.1f} s CPU; outside it: {cpu - solving:.1f} s CPU")
+    stage = f"Timed, targets: { ({name: {'builtin': name} for name in ships}) }, "
+    stage += "frequency: {center: 18 GHz, bandwidth: 150 MHz, points: 256}, "
+    grid = "theta: {start: 30, stop: 90, step: 5}, phi: {start: -60, stop: 60, step: 1}"
+    runs = {"6 echoes": "theta: 60, phi: 0", "9,438 echoes, 3 bounces": f"{grid}, bounces: 3", "9,438 echoes": grid}
+    for title, settings in runs.items():
+        fresh(stage + settings, TIMED_SIMULATION)
+        Path("kernels").unlink(missing_ok=True)
+        wall = timed(title, "run p.yaml")
+        kernels = sum(map(float, Path("kernels").read_text().split())) / len(os.sched_getaffinity(0))
+        print(f"  in the kernels, on each core: {kernels:.1f} s; outside them: {wall - kernels:.1f} s")
 
 
 def demo():
@@ -150,7 +144,6 @@ def demo():
 
 
 if __name__ == "__main__":
-    ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)  # Ray's processes end as orphans, and are counted here
     parts = {part.__name__: part for part in (start, tasks, variants, datasets, simulation, demo)}
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
         for name in sys.argv[1:] or parts:

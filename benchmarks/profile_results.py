@@ -42,7 +42,7 @@ MODELS = {
     "fusion-16": {"name": "fusion", "width": 16, "learning_rate": 0.01, "pretrain_epochs": 2, **ALIKE},
     "fusion": {"name": "fusion", "learning_rate": 0.005, "pretrain_epochs": 2, **ALIKE},
     "profile-net": {"name": "profile-net", **ALIKE},
-    "profile-net-noise": {"name": "profile-net", "noise_snr_db": 0, **ALIKE},
+    "profile-net-noiseless": {"name": "profile-net", "noise_snr_db": None, **ALIKE},
 }
 RIVALS = ("svm", "minirocket", "fusion-16")
 VARIED = "-varied"
@@ -66,14 +66,14 @@ class Run(NamedTuple):
 
 
 def all_runs():
-    every = [name for name in (*MODELS, "minirocket") if name not in ("fusion", "profile-net-noise")]
+    every = [name for name in (*MODELS, "minirocket") if name not in ("fusion", "profile-net-noiseless")]
     runs = [Run(name, "strict", snr, 1) for snr in (5, None) for name in every]
-    runs += [Run("fusion", "strict", 5, 1)]
+    runs += [Run("fusion", "strict", snr, 1) for snr in (5, None)]
     runs += [Run(name, "paper", snr, 1) for snr in (5, None) for name in ("profile-net", "fusion-16", "svm")]
     contest = ("profile-net", *RIVALS, f"svm{VARIED}", f"minirocket{VARIED}")
     runs += [Run(name, "strict", 5, seed) for seed in TEST_SECTORS for name in contest]
     runs += [Run(name, "strict", snr, 1) for snr in (10, 20, 15) for name in ("profile-net", *RIVALS)]
-    runs += [Run(name, TRANSFER, 5, 1) for name in ("svm", "profile-net", "profile-net-noise")]
+    runs += [Run(name, TRANSFER, 5, 1) for name in ("svm", "profile-net", "profile-net-noiseless")]
     return list(dict.fromkeys(runs))
 
 

@@ -21,7 +21,7 @@ stages:
   train:
     uses: train
     from: [profiles, bp, split]
-    sweep: {model: [fusion, profile-net, {name: profile-net, noise_snr_db: 0}]}
+    sweep: {model: [fusion, profile-net]}
   noisy: {uses: hrrp, from: echoes, sweep: {snr_db: [5, 10, 15, 20]}}
   noisy-statistics: {uses: statistics, from: noisy}
   noisy-bp: {uses: bp, from: [noisy-statistics, bp]}  # applies the transform that was learned on clean profiles

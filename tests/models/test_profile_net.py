@@ -82,3 +82,21 @@ def test_fresh_noise_has_the_level_and_the_spectrum_of_receiver_noise():
     received = range_transform(torch.randn(clean.shape, dtype=torch.complex64).numpy(), "hamming")
     assert neighbour_correlation(added / power**0.5) == pytest.approx(neighbour_correlation(received), abs=0.01)
     assert add_fresh_noise(clean.abs(), 5, "none").min() >= 0
+
+
+@pytest.mark.parametrize(
+    ("center", "snr_db", "options", "gets_noise"),
+    [
+        ("origin", None, {}, True),
+        ("origin", 20, {}, False),
+        (None, None, {}, False),
+        ("origin", None, {"noise_snr_db": None}, False),
+        (None, None, {"noise_snr_db": "5 dB"}, True),
+    ],
+)
+def test_by_default_only_noiseless_simulations_get_fresh_noise(center, snr_db, options, gets_noise):
+    attributes = {"center": center, "snr_db": snr_db, "range_offset": 0, "window": "hamming"}
+    expects = signature().model_copy(update={"attributes": attributes, "coordinates": {"range": tuple(range(CELLS))}})
+    profiles = torch.view_as_real(noise())
+    [varied] = ProfileNet(stretch=0, **options).augment([profiles], {"profiles": expects})
+    assert torch.equal(varied, profiles) != gets_noise

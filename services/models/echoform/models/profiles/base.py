@@ -1,7 +1,7 @@
 """What the networks for range profiles share."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, get_args
+from typing import TYPE_CHECKING, Literal, get_args
 
 from pydantic import Field
 
@@ -22,8 +22,9 @@ class ProfileNetwork(Network):
     """Move each training profile at random, as far as the data's own `range_offset`."""
     stretch: float = Field(0.0, ge=0, lt=1)
     """Stretch each training profile by up to this share either way, as a change of aspect does."""
-    noise_snr_db: Decibels | None = None
-    """Add fresh noise to each training profile, at this SNR or up to 30 dB better. For use on noisier data."""
+    noise_snr_db: Literal["auto"] | Decibels | None = None
+    """Add fresh noise to each training profile, at this SNR or up to 30 dB better. `auto` is 0 dB for simulated
+    profiles that have no noise, and none for any others."""
 
     def uses_phase(self) -> bool:
         return False
@@ -36,7 +37,9 @@ class ProfileNetwork(Network):
         cells_per_metre = (len(ranges) - 1) / ((ranges[-1] - ranges[0]) or 1)
         shift = signature.attributes["range_offset"] * cells_per_metre if self.shift else 0.0
         profiles = vary(batch[0], shift, self.stretch)
-        if self.noise_snr_db is not None:
+        is_noiseless = signature.attributes["center"] is not None and signature.attributes["snr_db"] is None
+        snr_db = (0.0 if is_noiseless else None) if self.noise_snr_db == "auto" else self.noise_snr_db
+        if snr_db is not None:
             window = signature.attributes["window"]
-            profiles = add_fresh_noise(profiles, self.noise_snr_db, window if window in get_args(Window) else "none")
+            profiles = add_fresh_noise(profiles, snr_db, window if window in get_args(Window) else "none")
         return [profiles, *batch[1:]]
