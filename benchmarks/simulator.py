@@ -2,9 +2,9 @@
 
     ECHOFORM_REFERENCE_DATA=DATA python benchmarks/simulator.py
 
-Edge waves are off, as the baseline has none, except where their own cost is timed. An error is a field's difference
-from the exact one. The coarsest grid that stays within 1 % on nine aspects of ten is found with our own grid, which has
-the same rays and is far faster. The baseline's time there is its time at one ray per wavelength, scaled by the rays.
+Edge waves are off, as the baseline has none. An error is a field's difference from the exact one. The coarsest grid
+that stays within 1 % on nine aspects of ten is found with our own grid, which has the same rays and is far faster. The
+baseline's time there is its time at one ray per wavelength, scaled by the rays.
 """
 
 import argparse
@@ -43,14 +43,12 @@ def coarsest_grid(solve, exact):
 def compare(triangles, bounces, baseline_aspects):
     solver, baseline, (theta, phi) = Solver(triangles), RayGrid(triangles), random_aspects(ASPECTS)
 
-    def solve(aspects, edges=False, **options):
-        return solver.solve(FREQUENCY, theta[aspects], phi[aspects], bounces, edges=edges, threads=1, **options).field
+    def solve(aspects, **options):
+        return solver.solve(FREQUENCY, theta[aspects], phi[aspects], bounces, edges=False, threads=1, **options).field
 
-    everything, few = np.arange(ASPECTS), np.arange(baseline_aspects)
-    solve([0], edges=True, method="grid", rays_per_wavelength=0.01)  # prepares the mesh, and loads the kernels
-    solve([0], method="exact")
-    exact, plain = timed(solve, everything, method="exact")
-    _, with_edges = timed(solve, everything, method="exact", edges=True)
+    few = np.arange(baseline_aspects)
+    solve([0], method="grid", rays_per_wavelength=0.01)  # prepares the mesh, and loads the kernels
+    exact = solve(np.arange(ASPECTS), method="exact")
     _, ours = timed(solve, np.tile(few, 5), method="exact")
     gridded, our_grid = timed(solve, few, method="grid", rays_per_wavelength=1)
     theirs, slow = timed(lambda: np.array([baseline.field(FREQUENCY, theta[i], phi[i], bounces, 1) for i in few]))
@@ -64,7 +62,6 @@ def compare(triangles, bounces, baseline_aspects):
         "ratio at 1 %": ratio * (density or DENSITIES[-1]) ** 2,
         "our grid's ratio": slow / our_grid,
         "its error (%)": 100 * np.median(difference(gridded, exact[few])),
-        "edges (+%)": 100 * (with_edges / plain - 1),
     }, density is None
 
 
