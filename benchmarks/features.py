@@ -6,9 +6,7 @@ With sizes, only the stages are timed. Times are CPU seconds; for functions, the
 speed does not depend on its values. 100,000 samples take 4 GB of disk. It needs Linux, for the memory figures.
 """
 
-import json
 import shutil
-import subprocess
 import sys
 import tempfile
 import time
@@ -22,6 +20,7 @@ import scipy.fft
 import scipy.ndimage
 import scipy.stats
 from made_up import Answers, Echoes
+from measuring import measure_run
 from numpy.lib.stride_tricks import sliding_window_view
 from sklearn.manifold import TSNE
 
@@ -39,11 +38,6 @@ from echoform.signal.isar import image_axes, isar_image
 
 RANDOM = np.random.default_rng(0)
 # A small parent, because a child's peak memory starts from that of the process that made it.
-MEASURING = """import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True)
-used = resource.getrusage(resource.RUSAGE_CHILDREN)
-print(used.ru_utime + used.ru_stime, used.ru_maxrss / 1024)"""
-COMMAND = [Path(sys.executable).with_name("orchestrator"), "run", "pipeline.yaml", "--address", "none", "--json"]
 
 
 def echoes(samples, points):
@@ -144,21 +138,17 @@ def with_finufft(field, frequency, look, like):
 def time_stages(folder, samples):
     """Each stage alone: the command finds those before it in the cache."""
     print(f"{samples:>7,} samples   Python   command   its peak memory")
-    lines, made = ["stages:"], {}
+    pipeline, made = {}, {}
     for name, (uses, stage, inputs) in stages(samples).items():
-        given = {"uses": uses, "from": inputs, **stage.model_dump(mode="json", exclude_defaults=True)}
-        lines.append(f"  {name}: {json.dumps(given)}")
-        (folder / "pipeline.yaml").write_text("\n".join(lines))
-        done = subprocess.run([sys.executable, "-c", MEASURING, *COMMAND], cwd=folder, capture_output=True, text=True)
-        assert done.returncode == 0, done.stderr
-        printed, used = done.stdout.splitlines()
-        made[name] = list(json.loads(printed)["stages"][name][0]["outputs"].values())
+        pipeline[name] = {"uses": uses, "from": inputs, **stage.model_dump(mode="json", exclude_defaults=True)}
+        cost = measure_run(folder, pipeline)
+        made[name] = list(cost.stages[name][0]["outputs"].values())
         if ".py:" not in uses:
             start = time.process_time()
             run_stage(stage, folder / "direct", *(Dataset(path) for source in inputs for path in made[source]))
-            direct, (command, memory) = time.process_time() - start, map(float, used.split())
+            direct = time.process_time() - start
             shutil.rmtree(folder / "direct")
-            print(f"{name:15} {direct:6.2f} s {command:7.2f} s {memory:10.0f} MiB", flush=True)
+            print(f"{name:15} {direct:6.2f} s {cost.cpu_seconds:7.2f} s {cost.peak_mebibytes:10.0f} MiB", flush=True)
 
 
 def stages(samples):

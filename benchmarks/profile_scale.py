@@ -3,14 +3,12 @@
 python benchmarks/profile_scale.py [MODEL ...]
 """
 
-import json
-import os
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
+from measuring import measure_run
 
 from echoform.contracts import Data, write
 from echoform.contracts.units import POLARIZATIONS
@@ -31,15 +29,8 @@ def profiles(samples):
         yield Data("profiles", arrays, {"id": rows.astype(str), "label": (rows % 6).astype(str)})
 
 
-def run(folder, stages):
-    """CPU seconds and peak megabytes of a run that has one more stage to do."""
-    (folder / "pipeline.yaml").write_text(json.dumps({"stages": stages}))
-    command = [Path(sys.executable).with_name("orchestrator"), "run", folder / "pipeline.yaml", "--address", "none"]
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit("the run failed")
-    return f"{usage.ru_utime + usage.ru_stime:.1f} | {usage.ru_maxrss / 1024:,.0f}"
+def figures(cost):
+    return f"{cost.cpu_seconds:.1f} | {cost.peak_mebibytes:,.0f}"
 
 
 def main(names):
@@ -51,12 +42,12 @@ def main(names):
                 "profiles": {"uses": STORED, "path": write(folder / "profiles.zarr", profiles(samples))},
                 "split": {"uses": "split", "from": "profiles", "by": "random"},
             }
-            run(folder, stages)
+            measure_run(folder, stages)
             for model in names:
                 train = {"train": {"uses": "train", "from": ["profiles", "split"], "model": MODELS[model]}}
                 predict = {"predict": {"uses": "predict", "from": ["train", "profiles"]}}
-                costs = run(folder, stages | train), run(folder, stages | train | predict)
-                print(f"| `{model}` | {samples:,} | {' | '.join(costs)} |", flush=True)
+                costs = measure_run(folder, stages | train), measure_run(folder, stages | train | predict)
+                print(f"| `{model}` | {samples:,} | {' | '.join(map(figures, costs))} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -6,15 +6,13 @@ Each stage runs in a process of its own, with those before it cached. Its CPU se
 start-up, which the row `all cached` shows alone. Then the same stages are timed through Python at the first size.
 """
 
-import json
-import os
-import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
+from measuring import measure_run
 
 from echoform.acquisition.importing.scans import ImportScans
 from echoform.contracts.testing import run_stage
@@ -40,18 +38,6 @@ def save_files(folder, scenes):
         np.save(folder / "profiles" / f"{scene}.npy", random.random((200, 256), dtype=np.float32))
 
 
-def run_command(folder, stages):
-    """CPU seconds, and peak memory in MB."""
-    (folder / "pipeline.yaml").write_text(json.dumps({"stages": stages}))
-    command = [Path(sys.executable).with_name("orchestrator"), "run", folder / "pipeline.yaml", "--address", "none"]
-    with (folder / "log").open("w") as log:
-        process = subprocess.Popen(command, stdout=log, stderr=log)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit((folder / "log").read_text())
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
-
-
 def through_the_command_line(folder, scenes):
     scans = {"uses": "import-scans", "path": "whole", **IMPORT}
     pipelines = {
@@ -64,7 +50,7 @@ def through_the_command_line(folder, scenes):
         "lab": {"scans": {"uses": "lab", "scenes": scenes}},
     }
     for name, stages in pipelines.items():
-        yield name, run_command(folder, stages)
+        yield name, measure_run(folder, stages)
 
 
 def through_python(folder, scenes):
@@ -87,9 +73,8 @@ def main(sizes):
             (folder := Path(scratch, str(scenes))).mkdir()
             save_files(folder, scenes)
             print(f"{scenes} scenes, command line")
-            for name, (seconds, megabytes) in through_the_command_line(folder, scenes):
+            for name, (seconds, megabytes, _) in through_the_command_line(folder, scenes):
                 print(f"{name:16}{seconds:8.2f} s {megabytes:6.0f} MB", flush=True)
-        # Last, because a child's peak memory starts from its parent's.
         print(f"{sizes[0]} scenes, Python")
         through_python(Path(scratch, str(sizes[0])), sizes[0])
 

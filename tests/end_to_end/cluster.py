@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 
 from echoform.orchestrator.execution.embedded import QUIET
-from tests.orchestrator.project import wait_until
+from tests.waiting import wait_until
 
 NODES = {  # the head only coordinates, so every task crosses the network
     "head": ("10.213.7.1", "--num-cpus=0"),

@@ -11,7 +11,8 @@ import trimesh
 from echoform.contracts import load
 from tests.end_to_end.cluster import ADDRESS, HEAD, NODES, Cluster
 from tests.end_to_end.programs import from_conda_forge
-from tests.orchestrator.project import CHECKOUT, Project, finish, numbers, stages_of, wait_until
+from tests.orchestrator.project import CHECKOUT, Project, finish, numbers, stages_of
+from tests.waiting import wait_until
 
 pytestmark = [pytest.mark.long, pytest.mark.skipif(os.geteuid() != 0, reason="network namespaces need root")]
 

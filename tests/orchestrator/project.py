@@ -8,7 +8,6 @@ import shutil
 import subprocess
 import sys
 import textwrap
-import time
 import uuid
 from pathlib import Path
 
@@ -17,10 +16,10 @@ from rich.console import Console
 
 from echoform.contracts import load
 from echoform.orchestrator.run import run_pipeline
+from tests.waiting import PATIENCE, wait_until
 
 CHECKOUT = Path(__file__).parents[2]
 ORCHESTRATOR = Path(sys.executable).with_name("orchestrator")
-PATIENCE = 300  # seconds; reached only where a test fails
 
 
 class Project:
@@ -82,13 +81,6 @@ class Project:
 def finish(process):
     out, err = process.communicate(timeout=PATIENCE)
     return subprocess.CompletedProcess(process.args, process.returncode, out, err)
-
-
-def wait_until(condition, seconds=PATIENCE):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.02)
 
 
 def stages_of(done):

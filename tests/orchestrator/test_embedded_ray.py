@@ -9,7 +9,8 @@ import psutil
 import pytest
 
 from echoform.contracts import load
-from tests.orchestrator.project import finish, numbers, stages_of, wait_until
+from tests.orchestrator.project import finish, numbers, stages_of
+from tests.waiting import wait_until
 
 PIPELINE = """
     stages:

@@ -12,7 +12,8 @@ import psutil
 import pytest
 
 from echoform.orchestrator.run import run_pipeline
-from tests.orchestrator.project import ORCHESTRATOR, finish, numbers, stages_of, wait_until
+from tests.orchestrator.project import ORCHESTRATOR, finish, numbers, stages_of
+from tests.waiting import wait_until
 
 PIPELINE = """
     stages:

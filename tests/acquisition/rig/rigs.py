@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import time
 
 import numpy as np
 
@@ -88,11 +87,3 @@ def take(rig, campaign, scene, take=1, recogniser=None, **order):
     name = ScanName(scene, take)
     record = Scan.begin(rig, campaign, name, Order(**order), recogniser).run()
     return record, campaign.open(name).read()
-
-
-def until(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not (found := condition()):
-        assert time.monotonic() < deadline, "timed out"
-        time.sleep(0.02)
-    return found

@@ -14,7 +14,8 @@ from echoform.acquisition.journal import Journal
 from echoform.acquisition.order import Order, ScanName
 from echoform.acquisition.reading import read_campaign
 from echoform.acquisition.scanning import Scan
-from tests.acquisition.rig.rigs import POINTS, POSITIONS, assert_measured, bench, is_parked, take, until, write_rig
+from tests.acquisition.rig.rigs import POINTS, POSITIONS, assert_measured, bench, is_parked, take, write_rig
+from tests.waiting import wait_until
 
 NAME, FOLDER = ScanName("bottle"), Path("campaign")
 IN_THE_FOURTH_SWEEP = int(3.5 * POINTS) + 12
@@ -124,7 +125,7 @@ def test_a_power_cut_between_storing_and_the_sheet(monkeypatch):
 def test_a_second_process_and_then_a_signal(spawn, command, number):
     write_rig(Path("rig.yaml"), emulator={"pace": 3})
     process = spawn("scan", "bottle")
-    until(kept)
+    wait_until(kept)
     rival = command("scan", "other", "--campaign", "elsewhere")
     assert rival.code == 1 and "in use by another process" in rival.err
     rival = command("scan", "other", "--rig", "emulated")

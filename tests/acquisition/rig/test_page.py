@@ -9,7 +9,8 @@ from selenium import webdriver
 
 from echoform.acquisition.order import ScanName
 from echoform.contracts import load
-from tests.acquisition.rig.rigs import TURNED, assert_measured, settings, until
+from tests.acquisition.rig.rigs import TURNED, assert_measured, settings
+from tests.waiting import wait_until
 
 CHROMIUM, DRIVER = shutil.which("chromium"), shutil.which("chromedriver")
 FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]
@@ -47,35 +48,35 @@ def test_someone_at_the_bench_takes_a_labelled_scan(browser, serve, tmp_path):
     service = serve(settings(modules=[TURNED], emulator={"pace": 1}, rail={"settle": 0.4}))
     browser.get(service.url)
     find("token").send_keys("wrong\n")
-    until(lambda: "not valid" in find("problem").text)
+    wait_until(lambda: "not valid" in find("problem").text)
     find("token").clear()
     find("token").send_keys(f"{service.token}\n")
-    until(find("background-missing").is_displayed)
+    wait_until(find("background-missing").is_displayed)
     assert find("emulated").is_displayed()
 
     find("scene").send_keys("my bottle\n")
-    until(lambda: "cannot name a scene" in find("problem").text)
+    wait_until(lambda: "cannot name a scene" in find("problem").text)
     find("scene").clear()
     find("scene").send_keys("bottle")
     find("labels").send_keys(f"{LABEL} | čaša")
     find("start").click()
-    until(lambda: "to HH" in find("request").text)
+    wait_until(lambda: "to HH" in find("request").text)
     assert coloured("heatmap") == coloured("profile") == 0
     find("confirm").click()
-    early = until(lambda: coloured("heatmap"))
-    until(lambda: "to VV" in find("request").text)
+    early = wait_until(lambda: coloured("heatmap"))
+    wait_until(lambda: "to VV" in find("request").text)
     assert coloured("heatmap") > early and coloured("profile") > 500
     find("cancel").click()
-    until(find("resume").is_displayed)
+    wait_until(find("resume").is_displayed)
     find("resume").click()
-    until(lambda: "to VV" in find("request").text)
+    wait_until(lambda: "to VV" in find("request").text)
     find("confirm").click()
-    until(find("download").is_displayed)
+    wait_until(find("download").is_displayed)
     assert find("count").text == "12 of 12 sweeps"
     assert LABEL in find("scans").text and not browser.find_elements("tag name", "img")
 
     find("download").click()
-    until((tmp_path / "bottle.1.zip").exists)
+    wait_until((tmp_path / "bottle.1.zip").exists)
     with zipfile.ZipFile(tmp_path / "bottle.1.zip") as archive:
         archive.extractall("downloaded")
     scan = load("downloaded/bottle.1.zarr")

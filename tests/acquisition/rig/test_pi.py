@@ -12,7 +12,8 @@ from echoform.acquisition.presets import load_rig
 from echoform.acquisition.reading import read_campaign
 from echoform.acquisition.rig import Rig
 from tests.acquisition.rig.fake_pi import FakePi
-from tests.acquisition.rig.rigs import assert_measured, is_parked, rig_values, settings, until
+from tests.acquisition.rig.rigs import assert_measured, is_parked, rig_values, settings
+from tests.waiting import wait_until
 
 # The stand-ins are slower than a kernel, so the ADC runs slowly too.
 QUICK = {"converter": {"rate": 1000}, "rail": {"settle": 0}}
@@ -66,7 +67,7 @@ def test_the_rig_is_parked_after_kill_9(spawn, tmp_path, monkeypatch):
         return levels and (levels["20"], not levels["19"])
 
     process = spawn("scan")
-    until(lambda: transmitter_and_motor() == (True, True))
+    wait_until(lambda: transmitter_and_motor() == (True, True))
     process.kill()
     assert "The rig is parked." in process.communicate(timeout=60)[0]
     assert transmitter_and_motor() == (False, False)

@@ -20,13 +20,14 @@ from echoform.contracts import InputError, load
 from echoform.contracts.testing import run_stage
 from echoform.features.backproject import backproject
 from echoform.orchestrator.run import run_pipeline
-from tests.acquisition.rig.rigs import POSITIONS, TURNED, Y, assert_measured, is_parked, settings, until, write_rig
+from tests.acquisition.rig.rigs import POSITIONS, TURNED, Y, assert_measured, is_parked, settings, write_rig
+from tests.waiting import wait_until
 
 SCAN = "/api/scans/bottle/1"
 
 
 def status_when(http, condition):
-    return until(lambda: condition(status := http.get(SCAN).json()) and status)
+    return wait_until(lambda: condition(status := http.get(SCAN).json()) and status)
 
 
 def finished(http):

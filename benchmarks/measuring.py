@@ -1,0 +1,29 @@
+"""What one `orchestrator run` costs, start-up included. The memory figure needs Linux."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+COMMAND = [Path(sys.executable).with_name("orchestrator"), "run", "pipeline.yaml", "--address", "none", "--json"]
+# A child's peak memory starts from its parent's, so a small process stands between the benchmark and the command.
+MEASURING = """import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(used.ru_utime + used.ru_stime, used.ru_maxrss / 1024)"""
+
+
+class Cost(NamedTuple):
+    cpu_seconds: float
+    peak_mebibytes: float
+    stages: dict  # as `--json` gives them
+
+
+def measure_run(folder, stages):
+    (folder / "pipeline.yaml").write_text(json.dumps({"stages": stages}))
+    done = subprocess.run([sys.executable, "-c", MEASURING, *COMMAND], cwd=folder, capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(done.stderr)
+    printed, used = done.stdout.splitlines()
+    return Cost(*map(float, used.split()), json.loads(printed)["stages"])
