@@ -16,6 +16,7 @@ from echoform.contracts.parameters import paths_in
 from echoform.contracts.plugins import installed
 from echoform.contracts.randomness import generator
 from echoform.contracts.stage import Checkpoint, Count
+from echoform.contracts.yaml_file import dotted, first_problem
 
 from .choice import ModelChoice, Named, OneOrMore
 from .inputs import Samples, signature_of
@@ -141,9 +142,8 @@ def _resolve(model: str | Mapping[str, Any] | ModelChoice | Classifier) -> tuple
         try:
             choice = ModelChoice.model_validate({"name": model} if isinstance(model, str) else model)
         except ValidationError as error:
-            problem = error.errors()[0]
-            place = ".".join(map(str, ("model", *problem["loc"])))
-            raise InputError(f"{place}: {problem['msg'].removeprefix('Value error, ')}") from None
+            place, reason = first_problem(error)
+            raise InputError(f"{dotted(('model', *place))}: {reason}") from None
         return choice.name, choice.classifier
     module, class_name = type(model).__module__, type(model).__name__
     for name, entry in installed("models").items():
