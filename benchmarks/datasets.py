@@ -3,12 +3,12 @@
 import shutil
 import sys
 import tempfile
-import time
 import tracemalloc
 from pathlib import Path
 
 import numpy as np
 import zarr
+from measuring import timed
 
 from echoform.contracts import Data, Dataset, load, write
 from echoform.contracts.units import POLARIZATIONS
@@ -30,12 +30,6 @@ def write_plain(path, samples):
         array[start : start + len(PIECE)] = PIECE
 
 
-def seconds(step):
-    start = time.process_time()
-    step()
-    return time.process_time() - start
-
-
 def peak_mebibytes(step):
     tracemalloc.start()
     step()
@@ -55,7 +49,7 @@ def compare(samples, ours, plain):
         "validate": (lambda: Dataset(ours).validate(), lambda: zarr.open_array(plain)[...]),
     }
     for name, (step, plain_step) in steps.items():
-        peak, taken, plain_taken = peak_mebibytes(step), seconds(step), seconds(plain_step)
+        peak, taken, plain_taken = peak_mebibytes(step), timed(step)[1], timed(plain_step)[1]
         print(f"| {samples:,} | {name} | {taken:.2f} | {peak:.0f} | {plain_taken / taken:.1f} |")
 
 

@@ -1,8 +1,9 @@
-"""What one `orchestrator run` costs, start-up included. The memory figure needs Linux."""
+"""What a call or an `orchestrator run` costs."""
 
 import json
 import subprocess
 import sys
+import time
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,7 +21,15 @@ class Cost(NamedTuple):
     stages: dict  # as `--json` gives them
 
 
+def timed(function, *arguments, **options):
+    """Its result, and its CPU seconds."""
+    start = time.process_time()
+    result = function(*arguments, **options)
+    return result, time.process_time() - start
+
+
 def measure_run(folder, stages):
+    """Start-up included. The memory figure needs Linux."""
     (folder / "pipeline.yaml").write_text(json.dumps({"stages": stages}))
     done = subprocess.run([sys.executable, "-c", MEASURING, *COMMAND], cwd=folder, capture_output=True, text=True)
     if done.returncode:

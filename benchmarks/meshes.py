@@ -2,20 +2,14 @@
 
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import trimesh
+from measuring import timed
 
 from echoform.simulator.targets import read_mesh
 
 FORMATS = {"stl": "stl", "ascii.stl": "stl_ascii", "obj": "obj", "ply": "ply", "glb": "glb", "dae": "dae"}
-
-
-def seconds(function, *arguments, **options):
-    start = time.process_time()
-    function(*arguments, **options)
-    return time.process_time() - start
 
 
 def main(subdivisions):
@@ -25,7 +19,7 @@ def main(subdivisions):
             mesh = trimesh.creation.icosphere(level)
             for suffix, file_type in FORMATS.items():
                 mesh.export(path := Path(folder, f"sphere.{suffix}"), file_type)
-                ours, theirs = seconds(read_mesh, path, units="m"), seconds(trimesh.load_mesh, path)
+                ours, theirs = timed(read_mesh, path, units="m")[1], timed(trimesh.load_mesh, path)[1]
                 if level:  # the first round only imports
                     print(f"| {len(mesh.faces):,} | {suffix} | {ours:.3f} | {theirs / ours:.1f} |")
 

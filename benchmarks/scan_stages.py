@@ -8,11 +8,10 @@ start-up, which the row `all cached` shows alone. Then the same stages are timed
 
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
-from measuring import measure_run
+from measuring import measure_run, timed
 
 from echoform.acquisition.importing.scans import ImportScans
 from echoform.contracts.testing import run_stage
@@ -54,17 +53,16 @@ def through_the_command_line(folder, scenes):
 
 
 def through_python(folder, scenes):
-    def timed(name, function):
-        start = time.process_time()
-        result = function()
-        print(f"{name:16}{time.process_time() - start:8.2f} s")
+    def shown(name, function):
+        result, seconds = timed(function)
+        print(f"{name:16}{seconds:8.2f} s")
         return result
 
-    timed("numpy.loadtxt", lambda: [np.loadtxt(file).shape for file in (folder / "text").iterdir()])
-    timed("import text", ImportScans(path=folder / "text", **IMPORT).read)
-    scans = timed("lab", lambda: run_stage(Lab(scenes=scenes), folder / "lab"))["scans"]
-    timed("segment", lambda: run_stage(Segment(), folder / "pieces", scans))
-    timed("backproject", lambda: run_stage(Backproject(), folder / "images", scans))
+    shown("numpy.loadtxt", lambda: [np.loadtxt(file).shape for file in (folder / "text").iterdir()])
+    shown("import text", ImportScans(path=folder / "text", **IMPORT).read)
+    scans = shown("lab", lambda: run_stage(Lab(scenes=scenes), folder / "lab"))["scans"]
+    shown("segment", lambda: run_stage(Segment(), folder / "pieces", scans))
+    shown("backproject", lambda: run_stage(Backproject(), folder / "images", scans))
 
 
 def main(sizes):

@@ -8,9 +8,9 @@ baseline's time there is its time at one ray per wavelength, scaled by the rays.
 """
 
 import argparse
-import time
 
 import numpy as np
+from measuring import timed
 from raygrid import RayGrid
 from ships import FREQUENCY, difference, random_aspects, ships
 
@@ -19,12 +19,6 @@ from echoform.simulator import Solver
 DENSITIES = 2.0 ** np.arange(-4, 2.1, 0.5)
 """Rays per wavelength."""
 ASPECTS = 10
-
-
-def timed(function, *arguments, **options):
-    start = time.process_time()
-    result = function(*arguments, **options)
-    return result, time.process_time() - start
 
 
 def coarsest_grid(solve, exact):

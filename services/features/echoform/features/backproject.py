@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 from echoform.contracts import Array, Data, InputError, Job, Parameters, Stage
 from echoform.contracts.stage import Count
 from echoform.contracts.units import SPEED_OF_LIGHT, Metres, inclusive_range
-from echoform.signal.ranging import delay
+from echoform.signal.ranging import delay, taper
 
 from .background import Background, read_without_background, scene_blocks
 
@@ -51,7 +51,7 @@ def backproject(
     ranges = grid.nearest + spacing * np.arange(-1, (grid.farthest - grid.nearest) / spacing + 3)
 
     carrier = (frequency[0] + frequency[-1]) / 2
-    weight = np.hanning(len(frequency) + 2)[1:-1] if window == "hann" else np.ones(len(frequency))
+    weight = taper(window, len(frequency))
     weight = weight / (weight.sum() * len(position)) * np.exp(4j * np.pi * frequency * range_offset / SPEED_OF_LIGHT)
     envelope = _compress(signal.reshape(-1, *signal.shape[-2:]).swapaxes(1, 2), weight, frequency - carrier, ranges)
     turns_per_metre = float(2 * carrier / SPEED_OF_LIGHT)

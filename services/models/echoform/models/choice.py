@@ -46,11 +46,11 @@ class ModelChoice(BaseModel):
         return choice
 
 
-def _as_mapping(value: Any) -> Any:
+def as_mapping(value: Any) -> Any:
     return {"name": value} if isinstance(value, str) else value
 
 
-Named = Annotated[ModelChoice | None, BeforeValidator(_as_mapping, json_schema_input_type=str | ModelChoice | None)]
+Named = Annotated[ModelChoice | None, BeforeValidator(as_mapping, json_schema_input_type=str | ModelChoice | None)]
 
 
 Item = TypeVar("Item")

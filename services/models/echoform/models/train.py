@@ -18,7 +18,7 @@ from echoform.contracts.randomness import generator
 from echoform.contracts.stage import Checkpoint, Count
 from echoform.contracts.yaml_file import dotted, first_problem
 
-from .choice import ModelChoice, Named, OneOrMore
+from .choice import ModelChoice, Named, OneOrMore, as_mapping
 from .inputs import Samples, signature_of
 from .scoring import as_predictions, fit_temperature, score_all
 from .stored import as_data, load_model
@@ -140,7 +140,7 @@ def _default_for(data: Sequence[Data | Dataset]) -> str:
 def _resolve(model: str | Mapping[str, Any] | ModelChoice | Classifier) -> tuple[str, Classifier]:
     if not isinstance(model, Classifier):
         try:
-            choice = ModelChoice.model_validate({"name": model} if isinstance(model, str) else model)
+            choice = ModelChoice.model_validate(as_mapping(model))
         except ValidationError as error:
             place, reason = first_problem(error)
             raise InputError(f"{dotted(('model', *place))}: {reason}") from None

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from echoform.contracts import Array, Data, Dataset
-from echoform.signal.aspects import toward_radar
+from echoform.signal.aspects import midway
 
 from ..tables import number
 
@@ -57,9 +57,7 @@ class EchoSet:
 
     def look(self, rows: Array) -> Array:
         """(aspect, 3): the mean of the unit vectors to sender and receiver."""
-        theta, phi = (self.angles[name][rows] for name in ("theta", "phi"))
-        receiver = (self.angles.get(f"receiver_{name}", self.angles[name])[rows] for name in ("theta", "phi"))
-        return (toward_radar(theta, phi) + toward_radar(*receiver)) / 2
+        return midway({name: values[rows] for name, values in self.angles.items()})
 
     @cached_property
     def sweeps(self) -> list["Sweep"]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from echoform.signal.aspects import toward_radar
+from echoform.signal.aspects import midway
 
 from ..surfaces import Material, Sea
 from ..targets import solids
@@ -47,8 +47,7 @@ class Scene:
 
         Range is half the path from sender to receiver, less that of a path through the origin.
         """
-        midway = _midway(samples)
-        return _span(self._corners(), self._directions(samples)) - midway[:, 2:] * self._waterline
+        return _span(self._corners(), self._directions(samples)) - midway(samples)[:, 2:] * self._waterline
 
     def deepest(self, samples: Columns, beyond: float) -> tuple[int, float] | None:
         """The sample with the longest span, and that length; None if it never exceeds `beyond`."""
@@ -77,18 +76,11 @@ class Scene:
 
     def _directions(self, samples: Columns) -> NDArray[np.float64]:
         """(sample, path, 3) in the target's own axes. The second path is mirrored in the sea, both ways."""
-        directions = _midway(samples)[:, None] * np.array([[1, 1, 1], [1, 1, -1]][: 2 if self.sea else 1])
+        directions = midway(samples)[:, None] * np.array([[1, 1, 1], [1, 1, -1]][: 2 if self.sea else 1])
         return np.asarray(directions @ solids.rotation(samples.get("roll", 0.0), samples.get("pitch", 0.0)))
 
 
 _latest_solver: dict[bytes, "Solver"] = {}
-
-
-def _midway(samples: Columns) -> NDArray[np.float64]:
-    """(sample, 3): the mean of the unit vectors toward the sender and the receiver."""
-    sender = samples["theta"], samples["phi"]
-    receiver = samples.get("receiver_theta", sender[0]), samples.get("receiver_phi", sender[1])
-    return (toward_radar(*sender) + toward_radar(*receiver)) / 2
 
 
 def _span(points: NDArray[np.float64], directions: NDArray[np.float64]) -> NDArray[np.float64]:
