@@ -334,6 +334,21 @@ def test_a_scaled_step_file_keeps_its_tolerance_in_metres_however_it_was_saved(t
     assert 2e-4 < sagitta_of_the_pole(mast) < 2e-3
 
 
+def with_sliver(text):
+    """A face that runs up the pole's seam and back."""
+    sliver = """/* it isn't; wide */ #200 = ADVANCED_FACE('a;b''s',(#201),#206,.T.);
+        #201 = FACE_BOUND('',#202,.T.); #202 = EDGE_LOOP('',(#203,#204));
+        #203 = ORIENTED_EDGE('',*,*,#56,.T.); #204 = ORIENTED_EDGE('',*,*,#205,.F.);
+        #205 = EDGE_CURVE('',#57,#48,#59,.T.); #206 = PLANE('',#207);
+        #207 = AXIS2_PLACEMENT_3D('',#58,#75,#62);"""
+    return text.replace("(#43,#76,#85));", f"(#43,#76,#85,#200));\n{sliver}")
+
+
+def test_a_step_face_with_no_area_is_no_loss(tmp_path):
+    mast = read_mesh(save(tmp_path / "a.step", with_sliver(MAST.read_text())), tolerance=1e-4)
+    assert area(mast.triangles[mast.parts["pole"]]) == pytest.approx(2 * np.pi * 0.25 * (0.4 + 0.25), rel=0.003)
+
+
 def sagitta_of_the_pole(mast):
     pole = mast.triangles[mast.parts["pole"]]
     walls = pole[np.ptp(pole[..., 2], axis=1) > 0, :, :2]
@@ -346,6 +361,11 @@ def sagitta_of_the_pole(mast):
         (lambda text: text[:3000], {}, "cut short"),
         (lambda text: "solid a", {}, "no STEP file"),
         (lambda text: text.replace("CYLINDRICAL_SURFACE(", "CYLINDRICAL_SURFACE((,"), {}, "damaged .Incorrect Syntax"),
+        (lambda text: text.replace("CYLINDRICAL_SURFACE", "WARPED_SURFACE"), {}, "left out 1 of its 4 faces"),
+        (lambda text: text.replace("SPHERICAL_SURFACE", "WARPED_SURFACE"), {}, "left out 1 of its 4 faces"),
+        (lambda text: text.replace("#72,250.", "#72,-250."), {}, "left out 1 of its 4 faces"),
+        (lambda text: text.replace("#76 = ADVANCED", "#76 = ODD"), {}, "left out 1 of its 4 faces"),
+        (lambda text: with_sliver(text).replace("#120 = SPHERICAL", "#120 = ODD"), {}, "left out 1 of its 5 faces"),
         (lambda text: text, {"units": "mm"}, "states its own units"),
         (lambda text: text, {"tolerance": None}, "needs a tolerance"),
         (lambda text: text, {"tolerance": 1e-9}, r"need about [\d,]+ triangles.*limit is 2,000,000"),

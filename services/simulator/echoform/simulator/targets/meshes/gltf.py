@@ -34,9 +34,12 @@ def read_gltf(path: Path) -> StoredMesh:
         return StoredMesh(_body(header, buffers | {_BINARY_CHUNK: file.read()[8:]}), metres=1.0, up="y", forward="z")
 
 
-def unpack_glb(content: bytes) -> Body:
+def unpack_glb(content: bytes) -> tuple[Body, int]:
+    """The body, and how many primitives it is made of, not counting copies."""
     file = io.BytesIO(content)
-    return _body(_header(file, binary=True), {_BINARY_CHUNK: file.read()[8:]})
+    header = _header(file, binary=True)
+    distinct = {one["attributes"]["POSITION"] for mesh in header.get("meshes", []) for one in mesh["primitives"]}
+    return _body(header, {_BINARY_CHUNK: file.read()[8:]}), len(distinct)
 
 
 def _is_binary(path: Path) -> bool:
