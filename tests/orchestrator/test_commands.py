@@ -1,5 +1,6 @@
 """The commands, through the program's own entry point."""
 
+import functools
 import json
 import os
 import subprocess
@@ -10,10 +11,11 @@ import numpy as np
 import pytest
 import scipy.io
 
-from echoform.contracts import Data, load, write
+from echoform.contracts import Data, Dataset, load, write
 from echoform.contracts.yaml_file import read_yaml
 from echoform.orchestrator.cli import main
 from echoform.orchestrator.commands.starter import examples
+from tests.memory import peak_bytes
 from tests.orchestrator.project import CHECKOUT, ORCHESTRATOR, stages_of
 
 SCORED = """
@@ -137,6 +139,19 @@ def test_export_to_mat_holds_axes_labels_and_split(cli, profiles):
     np.testing.assert_array_equal(file["profile"], profiles)
     assert (list(file["label"]), list(file["part"])) == (LABELS, ["train", "validation", "test"])
     assert list(file["echoform"]["axes"]["profile"]) == ["sample", "pol", "range"]
+
+
+@pytest.mark.parametrize("dtype", ["float32", "complex64"])
+@pytest.mark.parametrize(("suffix", "read"), [("mat", scipy.io.loadmat), ("npz", np.load)])
+def test_export_holds_a_block_in_memory_and_not_the_dataset(cli, monkeypatch, dtype, suffix, read):
+    shape = (2001, 3, 2047 if dtype == "float32" else 1023)  # odd, so that the file needs padding
+    values = np.random.default_rng(0).standard_normal((*shape, 2), np.float32).view(np.complex64)[..., 0]
+    values = values.real if dtype == "float32" else values
+    arrays = {"profile": values, "pol": np.array(["HH", "HV", "VV"]), "range": np.arange(float(shape[2]))}
+    write("large.zarr", Data("profiles", arrays, {"id": np.arange(shape[0]).astype(str)}))
+    monkeypatch.setattr(Dataset, "blocks", functools.partialmethod(Dataset.blocks, 2**21))
+    assert peak_bytes(lambda: cli(f"export large.zarr out.{suffix}")) < values.nbytes / 2
+    np.testing.assert_array_equal(read(f"out.{suffix}")["profile"], values, strict=True)
 
 
 def test_export_loses_no_file_and_leaves_no_part(project, cli, profiles):
