@@ -9,15 +9,20 @@ from typing import NamedTuple
 
 COMMAND = [Path(sys.executable).with_name("orchestrator"), "run", "pipeline.yaml", "--address", "none", "--json"]
 # A child's peak memory starts from its parent's, so a small process stands between the benchmark and the command.
-MEASURING = """import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True)
+MEASURING = """import psutil, resource, sys, time
+child, private = psutil.Popen(sys.argv[1:]), 0
+while child.poll() is None:
+    private = max(private, (now := child.memory_info()).rss - now.shared)
+    time.sleep(0.01)
 used = resource.getrusage(resource.RUSAGE_CHILDREN)
-print(used.ru_utime + used.ru_stime, used.ru_maxrss / 1024)"""
+print(used.ru_utime + used.ru_stime, used.ru_maxrss / 1024, private / 2**20)
+sys.exit(child.returncode)"""
 
 
 class Cost(NamedTuple):
     cpu_seconds: float
     peak_mebibytes: float
+    private_mebibytes: float  # the peak without mapped files, which the system can drop; sampled
     stages: dict  # as `--json` gives them
 
 

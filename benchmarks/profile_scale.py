@@ -1,4 +1,4 @@
-"""CPU time and peak memory of `train` and `predict` at 10,000 and at 100,000 profiles, through the command line.
+"""CPU time and peak private memory of `train` and `predict` at 10,000 to 300,000 profiles, through the command line.
 
 python benchmarks/profile_scale.py [MODEL ...]
 """
@@ -13,7 +13,7 @@ from measuring import measure_run
 from echoform.contracts import Data, write
 from echoform.contracts.units import POLARIZATIONS
 
-SIZES, PIECE = (10_000, 100_000), 2_000
+SIZES, PIECE = (10_000, 100_000, 300_000), 2_000
 MODELS = {"profile-net": {"name": "profile-net", "epochs": 1}, "svm": {"name": "svm"}}
 STORED = f"{Path(__file__).absolute().with_name('profile_stored.py')}:Stored"
 
@@ -30,7 +30,7 @@ def profiles(samples):
 
 
 def figures(cost):
-    return f"{cost.cpu_seconds:.1f} | {cost.peak_mebibytes:,.0f}"
+    return f"{cost.cpu_seconds:.1f} | {cost.private_mebibytes:,.0f}"
 
 
 def main(names):

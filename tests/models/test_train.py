@@ -1,3 +1,4 @@
+import functools
 import pickle
 import subprocess
 import sys
@@ -10,11 +11,13 @@ from pydantic import ValidationError
 from echoform.contracts import Data, Dataset, InputError, Provenance, write
 from echoform.contracts.model import Classifier, Fitted, Scores
 from echoform.contracts.testing import run_stage
+from echoform.models import inputs
 from echoform.models.predict import Predict, predict
 from echoform.models.profiles.cnn import Cnn
 from echoform.models.stored import as_data, load_model
 from echoform.models.toy import toy_data, toy_split
 from echoform.models.train import Train, train
+from tests.memory import peak_bytes
 
 PROFILES, FEATURES, SCANS = toy_data(60)
 SPLIT = toy_split(PROFILES)
@@ -188,3 +191,20 @@ def test_state_keeps_its_names_shapes_and_types_in_storage(tmp_path):
     assert found.keys() == state.keys()
     for name, values in state.items():
         np.testing.assert_array_equal(found[name], values, strict=True)
+
+
+@pytest.mark.parametrize("model", [{"name": "svm", "max_samples": 20}, {"name": "cnn", "epochs": 1}])
+def test_a_large_training_part_stays_out_of_memory_and_gives_the_same_model(tmp_path, monkeypatch, model):
+    toy = toy_data(12_000)[0]
+    wide = {"profile": np.tile(toy["profile"], 8), "range": np.arange(256.0)}
+    profiles, split = replace(toy, arrays={**toy.arrays, **wide}), toy_split(toy)
+    expected, _ = train(model, profiles, split=split)
+    dataset, found = Dataset(write(tmp_path / "profiles", profiles)), []
+    monkeypatch.setattr(inputs, "_HELD_BYTES", 2**20)
+    monkeypatch.setattr(inputs, "_BLOCK_BYTES", 2**20)
+    monkeypatch.setattr(Dataset, "blocks", functools.partialmethod(Dataset.blocks, 2**20))
+    peak = peak_bytes(lambda: found.append(train(model, dataset, split=split)[0]))
+    assert peak < wide["profile"].nbytes / 2
+    assert found[0].arrays.keys() == expected.arrays.keys()
+    for name, values in expected.arrays.items():
+        np.testing.assert_array_equal(found[0][name], values)

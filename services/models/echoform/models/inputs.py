@@ -10,7 +10,10 @@ from echoform.contracts.kinds import schema_for
 from echoform.contracts.model import Inputs, Signature
 from echoform.contracts.stage import Count
 
+from .mapping import mapped
+
 _BLOCK_BYTES = 32 * 2**20
+_HELD_BYTES = 128 * 2**20
 _TOLERANCE = 1e-3  # of one step along the axis
 _PROCESSING = {
     "background_removed": "background removal",
@@ -56,9 +59,22 @@ class Samples:
 
     def blocks(self) -> Iterator[Inputs]:
         """All samples in order, a bounded number of bytes at a time."""
-        sample_bytes = sum(data[signature_of(data).array].nbytes for data in self.first.values())
-        size = max(1, _BLOCK_BYTES // sample_bytes)
+        size = max(1, _BLOCK_BYTES // self._sample_bytes())
         return (self.read(slice(start, start + size)) for start in range(0, len(self), size))
+
+    def hold(self, rows: Array) -> Inputs:
+        """Like `read`, for rows that may not fit in memory."""
+        if len(rows) * self._sample_bytes() <= _HELD_BYTES:
+            return self.read(rows)
+        return {
+            kind: mapped(source, self._rows[kind][rows], signature_of(self.first[kind]).array)
+            if isinstance(source, Dataset)
+            else source.take(self._rows[kind][rows])
+            for kind, source in self._sources.items()
+        }
+
+    def _sample_bytes(self) -> int:
+        return sum(data[signature_of(data).array].nbytes for data in self.first.values())
 
 
 def _read(source: Data | Dataset, rows: Array) -> Data:

@@ -46,7 +46,7 @@ class Svm(Classifier):
         array = training.expects[self.input].array
         rows = _subset(training.train.labels, self.max_samples)
         train, labels = self._vectors(training.train.inputs[self.input][array][rows]), training.train.labels[rows]
-        validation = self._vectors(training.validation.inputs[self.input][array])
+        validation = training.validation.inputs[self.input][array]
         centre = train.mean(axis=0)
         spread = train.std(axis=0) if self.input == "features" else np.ones_like(centre)
         spread[spread == 0] = 1
@@ -60,8 +60,8 @@ class Svm(Classifier):
             for c in self.c if len(validation) else self.c[:1]:
                 machine = SVC(C=c, kernel="precomputed" if precomputed else "rbf", gamma=1.0)
                 state = {"centre": centre, "scale": scale, **_state_of(machine.fit(given, labels), train)}
-                right = _logits(state, validation, len(training.classes)).argmax(axis=1) == training.validation.labels
-                candidates.append((right.sum(), c, state))
+                answers = self._logits(state, validation, len(training.classes)).argmax(axis=1)
+                candidates.append((np.sum(answers == training.validation.labels), c, state))
         _, c, state = max(candidates, key=lambda candidate: candidate[0])
         count = sum(values.size for values in state.values())
         return Fitted(state, summary={"c": c, "parameter_count": count, "fitted_samples": len(labels)})
@@ -69,9 +69,20 @@ class Svm(Classifier):
     def predict(self, trained: Trained, inputs: Inputs, compute: Compute) -> Scores:
         from threadpoolctl import threadpool_limits
 
-        vectors = self._vectors(inputs[self.input][trained.expects[self.input].array])
+        values = inputs[self.input][trained.expects[self.input].array]
         with threadpool_limits(compute.threads):
-            return Scores(_logits(trained.state, vectors, len(trained.classes)))
+            return Scores(self._logits(trained.state, values, len(trained.classes)))
+
+    def _logits(self, state: Mapping[str, Array], values: Array, classes: int) -> Array:
+        """Each class's narrowest margin over a rival. Unlike a count of votes, it can be calibrated."""
+        first, second = np.triu_indices(classes, 1)
+        margins = np.full((len(values), classes, classes), np.inf)
+        for start in range(0, len(values), _BLOCK):
+            rows = slice(start, start + _BLOCK)
+            similarity = _kernel((self._vectors(values[rows]) - state["centre"]) * state["scale"], state["support"])
+            decisions = similarity @ state["weight"] + state["bias"]
+            margins[rows, first, second], margins[rows, second, first] = decisions, -decisions
+        return np.asarray(margins.min(axis=2))
 
     def _vectors(self, values: Array) -> Array:
         """(sample, value) float32"""
@@ -113,15 +124,3 @@ def _state_of(machine: Any, train: Array) -> dict[str, Array]:
         "weight": sign * np.stack(columns, axis=1),
         "bias": sign * machine.intercept_,
     }
-
-
-def _logits(state: Mapping[str, Array], vectors: Array, classes: int) -> Array:
-    """Each class's narrowest margin over a rival. Unlike a count of votes, it can be calibrated."""
-    first, second = np.triu_indices(classes, 1)
-    margins = np.full((len(vectors), classes, classes), np.inf)
-    for start in range(0, len(vectors), _BLOCK):
-        rows = slice(start, start + _BLOCK)
-        similarity = _kernel((vectors[rows] - state["centre"]) * state["scale"], state["support"])
-        decisions = similarity @ state["weight"] + state["bias"]
-        margins[rows, first, second], margins[rows, second, first] = decisions, -decisions
-    return np.asarray(margins.min(axis=2))

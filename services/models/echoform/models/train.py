@@ -170,7 +170,7 @@ def _classes_of(columns: Mapping[str, Array], rows: Mapping[str, Array]) -> tupl
 
 
 def _examples(samples: Samples, labels: Array, rows: Array, classes: tuple[str, ...]) -> Examples:
-    return Examples(samples.read(rows), np.searchsorted(classes, labels[rows]).astype(np.int64))
+    return Examples(samples.hold(rows), np.searchsorted(classes, labels[rows]).astype(np.int64))
 
 
 def _check_parents(name: str, classifier: Classifier, parents: Sequence[Trained], classes: tuple[str, ...]) -> None:
