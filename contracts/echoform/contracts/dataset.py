@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -113,12 +113,7 @@ class Dataset:
 
     def ancestors(self, kind: str | None = None) -> list["Dataset"]:
         """Everything upstream, or only that of one kind, nearest first."""
-        lineage = [self]
-        for dataset in lineage:
-            for parent in dataset.inputs():
-                if all(parent.location != known.location for known in lineage):
-                    lineage.append(parent)
-        return [dataset for dataset in lineage[1:] if kind in (None, dataset.kind)]
+        return [dataset for dataset in with_ancestors([self])[1:] if kind in (None, dataset.kind)]
 
     @functools.cached_property
     def _store(self) -> "CheckingStore":
@@ -167,6 +162,20 @@ class Dataset:
             yield
         except InputError as error:
             raise DatasetError(f"{self.location}: {error}") from None
+
+
+def with_ancestors(
+    datasets: Iterable[Dataset], inputs_of: Callable[[Dataset], list[Dataset]] = Dataset.inputs
+) -> list[Dataset]:
+    """These datasets and everything upstream, each once, nearest first."""
+    found = list({dataset.location: dataset for dataset in datasets}.values())
+    known = {dataset.location for dataset in found}
+    for dataset in found:
+        for parent in inputs_of(dataset):
+            if parent.location not in known:
+                known.add(parent.location)
+                found.append(parent)
+    return found
 
 
 def _layout_of(array: "zarr.Array[Any]") -> Layout:

@@ -87,7 +87,10 @@ def isar_image(
 
 
 class _Gridding:
-    """One axis of a non-uniform FFT (Barnett, Magland and af Klinteberg, 2019): sums of exp(2j pi wave x)."""
+    """One axis of a non-uniform FFT (Barnett, Magland and af Klinteberg, 2019): sums of exp(2j pi wave x).
+
+    FINUFFT is no faster, and in single precision it refuses images of some 2,000 pixels a side at this accuracy.
+    """
 
     def __init__(self, wave: Array, extent: float) -> None:
         pixel = 1 / (_PIXELS_PER_CELL * np.ptp(wave))

@@ -7,6 +7,8 @@ from .coordinates import POL, rising
 PAULI = ("HH+VV", "HH-VV", "HV+VH")
 """Odd bounces, even bounces, and even bounces rolled by 45 degrees. Each sum is divided by the root of 2."""
 CHANNELS = POL.model_copy(update={"among": (*(POL.among or ()), *PAULI)})
+STRICT_OFFSET = 32.0
+"""The `range_offset` of the strict protocol, in metres."""
 
 
 class Profiles(Schema):

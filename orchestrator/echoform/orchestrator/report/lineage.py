@@ -4,6 +4,7 @@ import json
 from collections.abc import Collection, Iterable, Sequence
 
 from echoform.contracts import Dataset
+from echoform.contracts.dataset import with_ancestors
 from echoform.contracts.storage import follow
 
 # By the name of the stage that made the first dataset, without case or hyphens.
@@ -30,15 +31,7 @@ class Lineage:
         return [self._opened[location] for location in locations]
 
     def upstream(self, datasets: Iterable[Dataset]) -> list[Dataset]:
-        """These datasets and all their ancestors, each once, nearest first."""
-        found = list({dataset.location: dataset for dataset in datasets}.values())
-        known = {dataset.location for dataset in found}
-        for dataset in found:
-            for parent in self.inputs(dataset):
-                if parent.location not in known:
-                    known.add(parent.location)
-                    found.append(parent)
-        return found
+        return with_ancestors(datasets, self.inputs)
 
     def origin(self, *datasets: Dataset) -> str:
         """Such as `simulated`, `measured`, or `imported and simulated`."""

@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 
 from echoform.contracts import Array, Data, Dataset, Input
+from echoform.contracts.kinds.profiles import STRICT_OFFSET
 
 from .lineage import Lineage
-
-_STRICT_OFFSET = 32.0  # m
 
 
 @dataclass(frozen=True)
@@ -154,6 +153,6 @@ def _protocol(samples: Dataset | None, split: Dataset | None) -> Protocol:
         name = "paper" if by == "random" else f"centred, {dealt}"
         return Protocol(name, f"The target stands at a known range. {held_out}")
     reach = f"±{offset:.3g} m"
-    strict = "strict" if offset == _STRICT_OFFSET else f"strict ({reach})"
+    strict = "strict" if offset == STRICT_OFFSET else f"strict ({reach})"
     name = strict if by == "sector" else f"offset {reach}, {dealt}"
     return Protocol(name, f"Each profile is moved by a random range offset within {reach}. {held_out}")

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from pydantic import BeforeValidator, Field
 
 from echoform.contracts import Array, Data, InputError, Job, Stage
-from echoform.contracts.kinds.profiles import PAULI
+from echoform.contracts.kinds.profiles import PAULI, STRICT_OFFSET
 from echoform.contracts.stage import Count
 from echoform.contracts.units import POLARIZATIONS, Decibels, Metres
 from echoform.signal.noise import add_noise, sample_bits
@@ -18,7 +18,6 @@ from echoform.signal.ranging import Window, delay, range_axis, range_transform, 
 Center = Literal["origin", "target"]
 Channel = Literal["HH", "HV", "VH", "VV", "HH+VV", "HH-VV", "HV+VH"]
 
-STRICT_OFFSET = 32.0  # m
 _STRICT_SHARE_OF_WINDOW = 0.15
 _MAIN_LOBE_CELLS = 2
 _BLOCK_VALUES = 2**15  # so that every pass over a block finds it in the processor's cache

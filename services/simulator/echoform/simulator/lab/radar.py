@@ -10,6 +10,7 @@ import numpy as np
 from echoform.contracts import Array
 from echoform.contracts.randomness import generator
 from echoform.contracts.units import SPEED_OF_LIGHT
+from echoform.signal.ranging import delay
 
 from .antenna import Antenna
 from .echo import near_field_echo
@@ -39,7 +40,7 @@ def record(
     frequency = frequency * (1 + random.normal(0, 2e-4))  # the oscillator has no phase lock
     position = position + random.normal(0, 1e-3) + random.normal(0, 1e-4, len(position))
     wavenumber = 2 * np.pi * frequency / SPEED_OF_LIGHT
-    field = _room_echo(generator(seed, "room"), antenna, position, wavenumber)
+    field = _room_echo(generator(seed, "room"), antenna, position, frequency)
     for body in bodies:
         field += near_field_echo(body, antenna, position, frequency)
     signal = _GAIN * field * np.exp(-2j * wavenumber * RANGE_OFFSET)[:, None]
@@ -50,12 +51,10 @@ def record(
     return np.asarray(gain * signal.real + random.normal(0, noise, signal.shape), dtype=np.float32)
 
 
-def _room_echo(random: np.random.Generator, antenna: Antenna, position: Array, wavenumber: Array) -> Array:
+def _room_echo(random: np.random.Generator, antenna: Antenna, position: Array, frequency: Array) -> Array:
     """Furniture and walls, as points from 1 to 4.5 m away that each return some 30 dB less than a metal cuboid."""
     x, y = random.uniform(-0.7, 1.3, (_CLUTTER_POINTS, 1)), random.uniform(1.0, 4.5, (_CLUTTER_POINTS, 1))
     amplitude = random.rayleigh(0.04, (_CLUTTER_POINTS, 1)) * antenna.gain(np.arctan2(x - position, y))
-    # NumPy's float32 sine is many times faster than its complex exponential.
-    turns = np.multiply.outer(wavenumber / np.pi, np.hypot(x - position, y))
-    angle = (2 * np.pi * (turns - np.rint(turns))).astype(np.float32)
-    cosine, sine = (np.einsum("kcp,cp->kp", wave(angle), amplitude) for wave in (np.cos, np.sin))
-    return np.asarray(cosine - 1j * sine)
+    echoes = delay(frequency, np.hypot(x - position, y))  # (point, position, frequency)
+    echoes *= amplitude.astype(np.float32)[..., None]
+    return np.asarray(echoes.sum(axis=0).T, dtype=np.complex128, order="C")
