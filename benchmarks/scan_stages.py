@@ -71,8 +71,8 @@ def main(sizes):
             (folder := Path(scratch, str(scenes))).mkdir()
             save_files(folder, scenes)
             print(f"{scenes} scenes, command line")
-            for name, (seconds, megabytes, _) in through_the_command_line(folder, scenes):
-                print(f"{name:16}{seconds:8.2f} s {megabytes:6.0f} MB", flush=True)
+            for name, cost in through_the_command_line(folder, scenes):
+                print(f"{name:16}{cost.cpu_seconds:8.2f} s {cost.peak_mebibytes:6.0f} MB", flush=True)
         print(f"{sizes[0]} scenes, Python")
         through_python(Path(scratch, str(sizes[0])), sizes[0])
 

@@ -70,14 +70,16 @@ def main():
     parser.add_argument("--baseline-aspects", type=int, default=1, choices=range(1, ASPECTS + 1))
     arguments, meshes = parser.parse_args(), ships()
     for bounces in arguments.bounces:
-        rows = []
+        rows, lower_bounds = [], 0
         for name, triangles in meshes.items():
             row, bounded = compare(triangles, bounces, arguments.baseline_aspects)
             if not rows:
                 print(f"\n| {bounces} bounces | triangles | {' | '.join(row)} |\n{'|---' * (len(row) + 2)}|")
             print(f"| {name} | {len(triangles):,} | {cells(row, bounded)} |", flush=True)
             rows.append(row)
-        print(f"| median | | {cells({key: np.median([row[key] for row in rows]) for key in rows[0]})} |")
+            lower_bounds += bounded
+        medians = {key: np.median([row[key] for row in rows]) for key in rows[0]}
+        print(f"| median | | {cells(medians, 2 * lower_bounds >= len(rows))} |")
 
 
 if __name__ == "__main__":
