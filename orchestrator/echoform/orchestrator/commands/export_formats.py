@@ -6,13 +6,15 @@ import os
 import re
 import struct
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
 
 from echoform.contracts import Array, Dataset, InputError
+from echoform.contracts.schema import TEXT
+from echoform.contracts.validation import Layout
 
 _ABOUT = "echoform"
 _MAT_BYTES = 2**31
@@ -22,7 +24,7 @@ _MAT_INT8, _MAT_INT32, _MAT_UINT32, _MAT_MATRIX, _MAT_COMPLEX = 1, 5, 6, 14, 0x8
 
 
 def write_npz(dataset: Dataset, columns: Mapping[str, Array], out: Path) -> None:
-    large, small = _large_and_small(dataset, columns)
+    large, small = _large_and_small(dataset, columns, lambda layout: layout.dtype != TEXT)
     small[_ABOUT] = np.array(json.dumps(_about(dataset, columns)))
     with zipfile.ZipFile(out, "w") as archive:
         for name in large:
@@ -43,7 +45,7 @@ def write_mat(dataset: Dataset, columns: Mapping[str, Array], out: Path) -> None
     for name, layout in dataset.layouts.items():
         if math.prod(layout.shape) * np.dtype(layout.dtype).itemsize >= _MAT_BYTES:
             raise InputError(f"the array '{name}' is larger than the 2 GiB that a .mat variable can hold; use .npz")
-    (large, small), about = _large_and_small(dataset, columns), _about(dataset, columns)
+    (large, small), about = _large_and_small(dataset, columns, _is_float_matrix), _about(dataset, columns)
     names: dict[str, str] = {}
     for name in (*large, *small):
         plain = re.sub(r"\W", "_", name if name[0].isascii() and name[0].isalpha() else f"x{name}", flags=re.ASCII)
@@ -60,14 +62,12 @@ def write_mat(dataset: Dataset, columns: Mapping[str, Array], out: Path) -> None
             _append_matrix(file, names[name], dataset, name)
 
 
-def _large_and_small(dataset: Dataset, columns: Mapping[str, Array]) -> tuple[list[str], dict[str, Array]]:
-    """The names of the floating-point arrays with many values for each sample, and the content of all others."""
+def _large_and_small(
+    dataset: Dataset, columns: Mapping[str, Array], streams: Callable[[Layout], bool]
+) -> tuple[list[str], dict[str, Array]]:
+    """The names of the per-sample arrays that the format streams, and the content of all others."""
     arrays = {name: layout for name, layout in dataset.layouts.items() if name not in columns}
-    large = [
-        name
-        for name, one in arrays.items()
-        if len(one.axes) > 1 and one.axes[0] == "sample" and re.fullmatch(r"float(32|64)|complex\d+", one.dtype)
-    ]
+    large = [name for name, layout in arrays.items() if layout.axes[:1] == ("sample",) and streams(layout)]
     return large, {**dataset.read(arrays=[name for name in arrays if name not in large]).arrays, **columns}
 
 
@@ -81,6 +81,10 @@ def _about(dataset: Dataset, columns: Mapping[str, Array]) -> dict[str, Any]:
         "attributes": dataset.attributes,
         "provenance": dataset.provenance.model_dump(mode="json"),
     }
+
+
+def _is_float_matrix(layout: Layout) -> bool:
+    return len(layout.axes) > 1 and layout.dtype in ("float32", "float64", "complex64", "complex128")
 
 
 def _append_matrix(file: BinaryIO, variable: str, dataset: Dataset, name: str) -> None:
