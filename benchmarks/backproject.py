@@ -5,10 +5,9 @@
 Times are the process's CPU seconds, the best of three, with both sides in turn. The kernel is compiled beforehand.
 """
 
-import time
-
 import numpy as np
 import scipy.fft
+from measuring import timed
 
 from echoform.contracts.units import SPEED_OF_LIGHT
 from echoform.features.backproject import backproject
@@ -61,9 +60,8 @@ def main():
         backproject(*arguments, x, y[:1])
         best, images = dict.fromkeys(sides, np.inf), {}
         for side in 3 * list(sides):
-            start = time.process_time()
-            images[side] = sides[side](*arguments, x, y)
-            best[side] = min(best[side], time.process_time() - start)
+            images[side], seconds = timed(sides[side], *arguments, x, y)
+            best[side] = min(best[side], seconds)
         difference = np.linalg.norm(images["all angles"] - images["numpy"]) / np.linalg.norm(images["numpy"])
         ours = "".join(f"{1e3 * best[side]:8.1f} ms {best['numpy'] / best[side]:5.1f}x" for side in list(sides)[1:])
         print(f"{name:20}{len(x) * len(y):9,}{1e3 * best['numpy']:7.1f} ms{ours}{difference:12.2%}")

@@ -3,9 +3,8 @@
 ECHOFORM_REFERENCE_DATA=DATA python benchmarks/simulator_edges.py
 """
 
-import time
-
 import numpy as np
+from measuring import timed
 from ships import FREQUENCY, random_aspects, ships
 
 from echoform.simulator import Solver
@@ -16,9 +15,7 @@ def added_share(solver, bounces):
     seconds = []
     for theta, phi in zip(*np.reshape(random_aspects(60), (2, -1, 5)), strict=True):
         for edges in (False, True):
-            start = time.process_time()
-            solver.solve(FREQUENCY, theta, phi, bounces, edges=edges, threads=1)
-            seconds.append(time.process_time() - start)
+            seconds.append(timed(solver.solve, FREQUENCY, theta, phi, bounces, edges=edges, threads=1)[1])
     return np.median(np.divide(seconds[1::2], seconds[::2])) - 1
 
 

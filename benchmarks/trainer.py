@@ -4,11 +4,11 @@ python benchmarks/trainer.py [MODEL ...]
 """
 
 import sys
-import time
 from functools import partial
 
 import numpy as np
 import torch
+from measuring import timed
 from torch import nn
 from torch.utils.data import DataLoader, TensorDataset
 
@@ -111,9 +111,7 @@ def main(names):
             best[partial(plain_epoch, textbook=True)] = 0.0
         for _ in range(ROUNDS):
             for epoch in best:
-                started = time.process_time()
-                epoch(network, training)
-                best[epoch] = max(best[epoch], SAMPLES[name] / (time.process_time() - started))
+                best[epoch] = max(best[epoch], SAMPLES[name] / timed(epoch, network, training)[1])
         shared, *plain = best.values()
         cells = " | ".join(f"{speed:,.0f} | {shared / speed:.2f}" for speed in plain)
         print(f"| `{name}` | {shared:,.0f} | {cells} |", flush=True)

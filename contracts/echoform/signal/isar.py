@@ -89,7 +89,7 @@ def isar_image(
 class _Gridding:
     """One axis of a non-uniform FFT (Barnett, Magland and af Klinteberg, 2019): sums of exp(2j pi wave x).
 
-    FINUFFT is no faster, and in single precision it refuses images of some 2,000 pixels a side at this accuracy.
+    FINUFFT is faster only on small images, and in single precision it refuses large ones at this accuracy.
     """
 
     def __init__(self, wave: Array, extent: float) -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from echoform.contracts import Array, Dataset, DatasetError, InputError
+from echoform.contracts.dataset import with_ancestors
 from echoform.contracts.errors import suggest
 from echoform.contracts.plugins import install_hint, installed
 
@@ -76,4 +77,4 @@ def _splits_of(dataset: Dataset) -> list[Dataset]:
 
 
 def _lineage(dataset: Dataset) -> set[str]:
-    return {one.location for one in (dataset, *dataset.ancestors())}
+    return {one.location for one in with_ancestors([dataset])}

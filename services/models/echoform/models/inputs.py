@@ -64,12 +64,11 @@ class Samples:
 
     def hold(self, rows: Array) -> Inputs:
         """Like `read`, for rows that may not fit in memory."""
-        if len(rows) * self._sample_bytes() <= _HELD_BYTES:
-            return self.read(rows)
+        is_large = len(rows) * self._sample_bytes() > _HELD_BYTES
         return {
             kind: mapped(source, self._rows[kind][rows], signature_of(self.first[kind]).array)
-            if isinstance(source, Dataset)
-            else source.take(self._rows[kind][rows])
+            if is_large and isinstance(source, Dataset)
+            else _read(source, self._rows[kind][rows])
             for kind, source in self._sources.items()
         }
 
