@@ -74,8 +74,8 @@ if __name__ == "__main__":
     for case, (solve, settings) in CASES.items():
 
         def noted(self, kernel, *arguments, noting=launches.setdefault(case, [])):  # noqa: B008
-            batch = next(argument for argument in arguments if hasattr(argument, "senders"))
-            noting.append((kernel.fn.__name__, len(batch.senders)))
+            batch = next(argument for argument in arguments if hasattr(argument, "transmitters"))
+            noting.append((kernel.fn.__name__, len(batch.transmitters)))
             start(self, kernel, *arguments)
 
         with mock.patch.multiple(gpu, card=gpu.card, **settings), mock.patch.object(gpu.Gpu, "_start", noted):

@@ -72,13 +72,13 @@ def test_a_plate_mirrors_into_the_specular_direction(method):
     [(shapes.plate(30, 20), (70, 25), (110, -25)), (shapes.dihedral(60, 80), (75, 12), (105, 12))],
     ids=["plate", "dihedral"],
 )
-def test_swapping_sender_and_receiver_transposes_a_specular_echo(body, one, other):
+def test_swapping_transmitter_and_receiver_transposes_a_specular_echo(body, one, other):
     there, back = scatter(body, ONE_METRE, *one, receiver=other), scatter(body, ONE_METRE, *other, receiver=one)
     assert np.abs(there).max() > 400
     assert difference(back[:, [HH, VH, HV, VV]], there) < 0.01
 
 
-def test_a_receiver_beside_the_sender_gets_the_monostatic_field():
+def test_a_receiver_beside_the_transmitter_gets_the_monostatic_field():
     scene, (theta, phi) = boxes(4), aspects(4, 6)
     beside = scatter(scene, ONE_METRE, theta, phi, receiver=(theta, phi + 1e-6))
     beside[:, [HV, VH]] = beside[:, [HV, VH]].mean(axis=1, keepdims=True)

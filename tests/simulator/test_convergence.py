@@ -52,7 +52,7 @@ def test_ships_are_within_a_tenth_of_a_decibel_of_a_far_tighter_run(name):
     assert error(Solver(ships.ship(name)), BAND, *ships.random_aspects(4, seed=11)) < 0.1
 
 
-def test_the_lakers_late_beam_is_found(reference_data):
+def test_the_lakers_late_echo_is_found(reference_data):
     field = scatter(ships.ship("laker_freighter"), BAND, 75, 45)
     assert band_mean(field)[0, 0] == pytest.approx(36.5, abs=0.1)
 
@@ -112,6 +112,6 @@ def test_unfinished_power_is_the_share_still_bouncing(method, within):
 
 
 def test_weak_tubes_are_stopped_sooner():
-    """Each wall reflects under a fifth of the power, so the beam is stopped with almost none left."""
+    """Each wall reflects under a fifth of the power, so the ray tube is stopped with almost none left."""
     echo = Solver(duct(300), Material(permittivity=2)).solve(10 * ONE_METRE, 90, 35)
     assert 0 < echo.unfinished_power[0] < 1e-8

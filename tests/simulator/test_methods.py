@@ -75,7 +75,7 @@ def test_auto_takes_a_grid_only_once_it_has_converged(monkeypatch):
 
 @pytest.mark.parametrize("method", ["exact", "grid"])
 def test_working_memory_grows_and_nothing_is_dropped(method):
-    """Two sets of slats cut a wall into more pieces than a kernel first has room for, and a pile hides behind it."""
+    """Two sets of slats cut a wall into more pieces than a kernel first has space for, and a pile hides behind it."""
     count, slat = 90, 0.25
     upright = np.concatenate([shapes.plate(slat, count) + [2, y, 0] for y in np.arange(count) - (count - 1) / 2])
     level = upright[:, :, [0, 2, 1]] - [1, 0, 0]

@@ -21,7 +21,7 @@ from ..solver.kernels.layout import (
     ABSORBER,
     BEHIND_WALLS,
     INTERCEPTED,
-    OUT_OF_ROOM,
+    OUT_OF_SPACE,
     RUNG,
     UNFINISHED,
     WEDGE,
@@ -185,7 +185,7 @@ def _traced(
             )
         room, fields = memory.room, np.empty((grids, spectrum.size, WIDTH))
         room.grid[:] = room.tally[:] = 0
-        if trace(mesh, setting, antennas[number:], room, spectrum.plan, fields) == OUT_OF_ROOM:
+        if trace(mesh, setting, antennas[number:], room, spectrum.plan, fields) == OUT_OF_SPACE:
             return attempt(number, setting, 4 * len(room.cones))
         return fields.view(np.complex128).reshape(-1, nodes, spectrum.size, 4), room.tally.copy()
 

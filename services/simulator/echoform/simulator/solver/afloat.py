@@ -21,9 +21,11 @@ _AWASH = 1e-6  # of the height; vertices this near the sea lie on it
 def as_if_level(request: Request, attitudes: Floats, solve: Callable[[Request], Found]) -> Found:
     """In free space, the antennas are turned in place of the target. `attitudes` (aspects, 2) are roll and pitch."""
     turns = rotation(*attitudes.T)
-    (senders, sent), (receivers, got) = (turned_back(angles, turns) for angles in (request.senders, request.receivers))
+    (transmitters, sent), (receivers, got) = (
+        turned_back(angles, turns) for angles in (request.transmitters, request.receivers)
+    )
     axes = None if request.axes is None else (request.axes[:, None] @ turns)[:, 0]
-    found = solve(dataclasses.replace(request, senders=senders, receivers=receivers, axes=axes))
+    found = solve(dataclasses.replace(request, transmitters=transmitters, receivers=receivers, axes=axes))
     return found._replace(fields=np.einsum("apr,aqs->apqrs", got, sent).reshape(-1, 1, 4, 4) @ found.fields)
 
 
@@ -61,18 +63,20 @@ def with_image(triangles: Floats, waterline: float) -> tuple[Floats, Integers]:
 
 
 def four_paths(sea: Sea, request: Request, solve: Callable[[Request], Found]) -> Found:
-    """The sum over the sender and its image, and the receiver and its image."""
+    """The sum over the transmitter and its image, and the receiver and its image."""
 
     def antennas(angles: Floats) -> list[tuple[Floats, Field]]:
         mirror = sea.mirror(request.frequency, angles[:, 0])
         return [(angles, np.ones_like(mirror)), (angles * [-1, 1] + [180, 0], mirror)]
 
     traces = []
-    for (senders, sent), (receivers, got) in itertools.product(antennas(request.senders), antennas(request.receivers)):
-        path = dataclasses.replace(request, senders=senders, receivers=receivers)
+    for (transmitters, sent), (receivers, got) in itertools.product(
+        antennas(request.transmitters), antennas(request.receivers)
+    ):
+        path = dataclasses.replace(request, transmitters=transmitters, receivers=receivers)
         if request.gates is not None:  # `mirror` shortens an image's path where the sea lies above the origin
-            down = np.maximum(-np.cos(np.radians([senders[:, 0], receivers[:, 0]])), 0).sum(axis=0)
+            down = np.maximum(-np.cos(np.radians([transmitters[:, 0], receivers[:, 0]])), 0).sum(axis=0)
             path = dataclasses.replace(path, gates=request.gates + down * sea.waterline)
         traces.append(solve(path))
-        traces[-1].fields[:] *= (got[:, :, None] * sent[:, None]).reshape(len(senders), 1, 4, -1)
+        traces[-1].fields[:] *= (got[:, :, None] * sent[:, None]).reshape(len(transmitters), 1, 4, -1)
     return made_from(np.asarray(sum(trace.fields for trace in traces)), traces)

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from .facets import Floats, Integers
-from .kernels.layout import OUT_OF_ROOM, Batch, Buffer, Mesh
+from .kernels.layout import OUT_OF_SPACE, Batch, Buffer, Mesh
 from .kernels.transform import Plan
 
 Kernel = Literal["exact", "grid"]
@@ -39,25 +39,25 @@ class Backend(ABC):
         """How many threads can share one aspect. It follows from the mesh alone, so that all machines agree."""
 
     def trace(self, numbers: Integers) -> None:
-        aspects, room = self.work.aspects, 1
+        aspects, capacity = self.work.aspects, 1
         while len(numbers):
-            size = self.batch_size(room)
+            size = self.batch_size(capacity)
             for some in np.split(numbers, range(size, len(numbers), size)):
                 batch = aspects._replace(
-                    senders=aspects.senders[some],
+                    transmitters=aspects.transmitters[some],
                     receivers=aspects.receivers[some],
                     tallies=np.zeros_like(aspects.tallies[some]),
                     efforts=np.zeros(len(some), np.int64),
                     status=np.zeros(len(some), np.int64),
                 )
-                fields = self.launch(batch, room)
+                fields = self.launch(batch, capacity)
                 aspects.status[some], aspects.tallies[some] = batch.status, batch.tallies
                 self.work.use(some, fields)
-            numbers, room = numbers[aspects.status[numbers] == OUT_OF_ROOM], 4 * room
+            numbers, capacity = numbers[aspects.status[numbers] == OUT_OF_SPACE], 4 * capacity
 
     @abstractmethod
-    def batch_size(self, room: int) -> int: ...
+    def batch_size(self, capacity: int) -> int: ...
 
     @abstractmethod
-    def launch(self, batch: Batch, room: int) -> Floats:
+    def launch(self, batch: Batch, capacity: int) -> Floats:
         """Fill in the batch's tallies and status, and return its fields. Those of unfinished aspects mean nothing."""

@@ -22,9 +22,9 @@ def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> Buffer:
     return raw[start : start + size].view(dtype).reshape(shape)
 
 
-def new_scratch(depth: int, room: int, allocate: Allocator = aligned_zeros) -> Scratch:
-    """For a hierarchy of this depth. `room` starts at 1, and grows whenever a kernel runs out."""
-    candidates, tubes = 2 * CROWD * room, 4 * CROWD * room
+def new_scratch(depth: int, capacity: int, allocate: Allocator = aligned_zeros) -> Scratch:
+    """For a hierarchy of this depth. `capacity` starts at 1, and grows whenever a kernel runs out."""
+    candidates, tubes = 2 * CROWD * capacity, 4 * CROWD * capacity
     return Scratch(
         work=allocate((1,), WORK),
         stack=allocate((WIDTH * depth,), np.int64),
@@ -36,14 +36,14 @@ def new_scratch(depth: int, room: int, allocate: Allocator = aligned_zeros) -> S
         candidates=allocate((candidates,), CANDIDATE),
         order=allocate((candidates,), np.int64),
         boxes=allocate((candidates // WIDTH,), BOXES),
-        pieces=allocate((CROWD * room,), PIECE),
+        pieces=allocate((CROWD * capacity,), PIECE),
         lit=allocate((tubes,), PIECE),
         slots=allocate((SLOTS,), np.int32),
     )
 
 
-def new_light(facets: int, room: int, allocate: Allocator = aligned_zeros) -> Light:
-    groups = (facets // WIDTH**2 + 64) * room
+def new_light(facets: int, capacity: int, allocate: Allocator = aligned_zeros) -> Light:
+    groups = (facets // WIDTH**2 + 64) * capacity
     return Light(
         pieces=allocate((groups * WIDTH**2,), LIT),
         size=allocate((1,), np.int64),

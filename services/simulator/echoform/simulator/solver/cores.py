@@ -24,40 +24,42 @@ Result = TypeVar("Result")
 class Cpu(Backend):
     def __init__(self, work: Work, threads: int) -> None:
         super().__init__(work)
-        self._threads, self._threads_per_aspect = threads, max(1, threads // max(len(work.aspects.senders), 1))
+        self._threads, self._threads_per_aspect = threads, max(1, threads // max(len(work.aspects.transmitters), 1))
         self._memory = threading.local()
 
     def run(self) -> None:
-        count = len(self.work.aspects.senders)
+        count = len(self.work.aspects.transmitters)
         shares = 1 if self._threads == 1 else max(1, min(count, 16 * self._threads), count // 16)
         list(side_by_side(self.trace, np.array_split(np.arange(count), shares), self._threads))
 
-    def batch_size(self, room: int) -> int:
+    def batch_size(self, capacity: int) -> int:
         """Few enough for the grids to stay in the processor's cache, and for Ctrl-C or a refusal to come soon."""
         work, rows = self.work, self.work.grids * self.work.aspects.rows
         fitting = min(4 if work.has_walls else 64, 16384 // rows, 4096 // len(work.mesh.leaves))
         return max(1, fitting) if self.parts == 1 else 1
 
-    def launch(self, batch: Batch, room: int) -> Floats:
+    def launch(self, batch: Batch, capacity: int) -> Floats:
         work = self.work
-        batch = batch._replace(grids=aligned_zeros((len(batch.senders), work.grids * batch.rows, WIDTH), np.float64))
-        fields = np.empty((len(batch.senders), work.grids, len(work.plan.rows), WIDTH))
+        batch = batch._replace(
+            grids=aligned_zeros((len(batch.transmitters), work.grids * batch.rows, WIDTH), np.float64)
+        )
+        fields = np.empty((len(batch.transmitters), work.grids, len(work.plan.rows), WIDTH))
         if is_being_compiled(cpu.trace_exact):  # a call with no aspects compiles the later steps meanwhile
-            self._add_edge_waves(batch._replace(senders=batch.senders[:0]), room, 0, 1)
+            self._add_edge_waves(batch._replace(transmitters=batch.transmitters[:0]), capacity, 0, 1)
             cpu.form_fields(batch, work.plan, fields[:0])
         trace = self._trace_exact if work.kernel == "exact" else self._trace_grid
-        trace(batch, room)
+        trace(batch, capacity)
         cpu.form_fields(batch, work.plan, fields)
         return fields
 
-    def _trace_exact(self, batch: Batch, room: int) -> None:
-        light = self._kept("light", room, new_light, len(self.work.mesh.facets))
-        sight = light if batch.monostatic else self._kept("sight", room, new_light, len(self.work.mesh.facets))
+    def _trace_exact(self, batch: Batch, capacity: int) -> None:
+        light = self._kept("light", capacity, new_light, len(self.work.mesh.facets))
+        sight = light if batch.monostatic else self._kept("sight", capacity, new_light, len(self.work.mesh.facets))
 
         def take(steps: int, share: Batch, part: int) -> None:
-            cpu.trace_exact(self.work.mesh, share, self._scratch(room), light, sight, steps, part, self.parts)
+            cpu.trace_exact(self.work.mesh, share, self._scratch(capacity), light, sight, steps, part, self.parts)
             if steps & cpu.BOUNCE:
-                self._add_edge_waves(share, room, part, self.parts)
+                self._add_edge_waves(share, capacity, part, self.parts)
 
         if self.parts == 1:
             take(cpu.EVERY_STEP, batch, 0)
@@ -70,18 +72,18 @@ class Cpu(Backend):
             take(cpu.INDEX, batch, 0)
             self._in_parts(batch, self.parts, lambda *which: take(cpu.BOUNCE, *which))
 
-    def _trace_grid(self, batch: Batch, room: int) -> None:
+    def _trace_grid(self, batch: Batch, capacity: int) -> None:
         parts = self._threads_per_aspect
 
         def shoot(share: Batch, part: int) -> None:
-            cpu.trace_grid(self.work.mesh, share, self._scratch(room), part, parts)
-            self._add_edge_waves(share, room, part, parts)
+            cpu.trace_grid(self.work.mesh, share, self._scratch(capacity), part, parts)
+            self._add_edge_waves(share, capacity, part, parts)
 
         self._in_parts(batch, parts, shoot)
 
-    def _add_edge_waves(self, batch: Batch, room: int, part: int, parts: int) -> None:
+    def _add_edge_waves(self, batch: Batch, capacity: int, part: int, parts: int) -> None:
         if len(self.work.wedges):
-            cpu.add_edge_waves(self.work.mesh, self.work.wedges, batch, self._scratch(room), part, parts)
+            cpu.add_edge_waves(self.work.mesh, self.work.wedges, batch, self._scratch(capacity), part, parts)
 
     def _in_parts(self, batch: Batch, parts: int, trace: Callable[[Batch, int], None]) -> None:
         """Each part fills grids of its own. They are added in order, so that threads do not change the rounding."""
@@ -97,14 +99,14 @@ class Cpu(Backend):
             batch.tallies[:] += share.tallies
             np.maximum(batch.status, share.status, out=batch.status)
 
-    def _scratch(self, room: int) -> Scratch:
-        return self._kept("scratch", room, new_scratch, self.work.depth)
+    def _scratch(self, capacity: int) -> Scratch:
+        return self._kept("scratch", capacity, new_scratch, self.work.depth)
 
-    def _kept(self, name: str, room: int, new: Callable[[int, int], Result], size: int) -> Result:
-        """This thread's own working memory, with at least this much room."""
+    def _kept(self, name: str, capacity: int, new: Callable[[int, int], Result], size: int) -> Result:
+        """This thread's own working memory, with at least this much capacity."""
         kept: dict[str, tuple[int, Result]] = vars(self._memory)
-        if name not in kept or kept[name][0] < room:
-            kept[name] = room, new(size, room)
+        if name not in kept or kept[name][0] < capacity:
+            kept[name] = capacity, new(size, capacity)
         return kept[name][1]
 
 

@@ -43,7 +43,7 @@ class _NoCard(GpuError):
 
 
 def _is_worth_a_card(work: Work, threads: int) -> bool:
-    views = work.aspects.senders
+    views = work.aspects.transmitters
     if _card.has_failed or not len(views):
         return False
     rays = float(rays_in(views, views["step"]).mean()) if work.kernel == "grid" else None

@@ -82,8 +82,13 @@ def tabulated(mesh: Mesh, materials: Sequence[Material], frequency: Floats, cosi
 
 def most_hidden(materials: Sequence[Material], request: Request, see_through: Model) -> tuple[float, str]:
     """For `check_solids`."""
-    angles, frequency = np.unique(np.concatenate([request.senders, request.receivers]), axis=0), request.frequency[:1]
-    looking = dataclasses.replace(request, frequency=frequency, senders=angles, receivers=angles, gates=None, axes=None)
+    angles, frequency = (
+        np.unique(np.concatenate([request.transmitters, request.receivers]), axis=0),
+        request.frequency[:1],
+    )
+    looking = dataclasses.replace(
+        request, frequency=frequency, transmitters=angles, receivers=angles, gates=None, axes=None
+    )
     mesh = tabulated(see_through.mesh, materials, frequency)
     hidden = Tracer(see_through, mesh, dataclasses.replace(looking, edges=False, device="cpu")).area_behind_walls()
     return hidden.max(), "At theta {:g}, phi {:g}".format(*angles[hidden.argmax()])

@@ -97,11 +97,11 @@ def _mask(flags: Buffer) -> Buffer:
 def _hierarchy(corners: Floats) -> tuple[Buffer, Integers, int]:
     """From facets' corners (facets, 4, 3): the nodes, each leaf's facets (leaves, 8) padded with -1, and the depth."""
     boxes = np.column_stack([corners.min(axis=1), -corners.max(axis=1), np.zeros((len(corners), 2))])
-    room, count = len(corners) // WIDTH + 1, 0
+    capacity, count = len(corners) // WIDTH + 1, 0
     while not count:
-        order, ranges = np.arange(len(corners)), np.zeros((room, WIDTH, 2), np.int64)
-        bounds = np.zeros((room, WIDTH, WIDTH))
-        count, room = build_hierarchy(boxes, order, ranges, bounds, np.zeros((2 * BINS, WIDTH))), 2 * room
+        order, ranges = np.arange(len(corners)), np.zeros((capacity, WIDTH, 2), np.int64)
+        bounds = np.zeros((capacity, WIDTH, WIDTH))
+        count, capacity = build_hierarchy(boxes, order, ranges, bounds, np.zeros((2 * BINS, WIDTH))), 2 * capacity
     (start, stop), bounds = ranges[:count].transpose(2, 0, 1), bounds[:count].transpose(0, 2, 1)
     is_node = stop - start > WIDTH
     is_leaf = (stop > start) & ~is_node

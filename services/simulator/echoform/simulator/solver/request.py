@@ -44,7 +44,7 @@ class Options(TypedDict, total=False):
     rays_per_wavelength: float | None
     """The grid's density at the highest frequency, 10 unless given. For `auto`, the least."""
     device: Device
-    """`auto`, the default, takes a CUDA card if there is one and the job is large enough to gain by it."""
+    """`auto`, the default, takes a CUDA GPU if there is one and the job is large enough to gain by it."""
     threads: int | None
     """CPU threads; all the cores that this process may use, unless given."""
     beyond_limits: bool
@@ -54,7 +54,7 @@ class Options(TypedDict, total=False):
 @dataclass(frozen=True)
 class Request:
     frequency: Floats
-    senders: Floats
+    transmitters: Floats
     """(aspects, 2): theta and phi in degrees."""
     receivers: Floats
     rule: Rule
@@ -78,7 +78,7 @@ class Request:
 
     def of(self, rows: Rows, **changes: Any) -> "Request":
         """For some of the aspects."""
-        each = {name: getattr(self, name) for name in ("senders", "receivers", "gates", "axes")}
+        each = {name: getattr(self, name) for name in ("transmitters", "receivers", "gates", "axes")}
         return replace(self, **{name: x[rows] for name, x in each.items() if x is not None} | changes)
 
 
@@ -108,7 +108,7 @@ def checked_request(
     frequency, density = checked_frequency(frequency), options.get("rays_per_wavelength")
     request = Request(
         frequency=frequency,
-        senders=angles[:, :2],
+        transmitters=angles[:, :2],
         receivers=angles[:, 2:4],
         rule=checked_rule(bounces, options.get("tolerance", DEFAULT_TOLERANCE), frequency),
         edges=options.get("edges", True),

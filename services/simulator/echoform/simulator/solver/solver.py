@@ -129,7 +129,7 @@ class Solver:
         columns = COLUMNS_PER_CELL * checked_count("steps", steps)
         axes = None if axis is None else finite("axis", axis) + np.zeros((len(attitudes), 3))
         if axes is None and attitudes.any() and sea is None:
-            axes = v_and_h(*request.senders.T)[0]  # a turn about V moves the radar along H
+            axes = v_and_h(*request.transmitters.T)[0]  # a turn about V moves the radar along H
         request = dataclasses.replace(
             request, method="exact", device="cpu", grids=columns, columns_per_metre=columns / width, axes=axes
         )
@@ -145,7 +145,7 @@ class Solver:
                 rows = (attitudes == (roll, pitch)).all(axis=1)
                 found.put(rows, self._solved(self._model(roll, pitch, sea.waterline), sea, request.of(rows)))
         # Nature is reciprocal and physical optics is not, so the monostatic cross terms are both their mean.
-        monostatic = (request.senders == request.receivers).all(axis=1)
+        monostatic = (request.transmitters == request.receivers).all(axis=1)
         found.fields[monostatic, :, 1:3] = found.fields[monostatic, :, 1:3].mean(axis=2, keepdims=True)
         return found
 

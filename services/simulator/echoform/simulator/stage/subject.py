@@ -87,7 +87,7 @@ class Subject:
     def span(self, samples: Columns) -> NDArray[np.float64]:
         """(sample, 2) in metres: the least and the greatest range of one bounce off the target, and any off the sea.
 
-        Range is half the path from sender to receiver, less that of a path through the origin.
+        Range is half the path from transmitter to receiver, less that of a path through the origin.
         """
         pivot = midway(samples)[:, 2:] * self.waterline
         return _span(self._corners(), self._directions(samples), self.distance) - pivot

@@ -10,7 +10,7 @@ from ...solver.kernels.layout import (
     BEHIND_WALLS,
     DONE,
     INTERCEPTED,
-    OUT_OF_ROOM,
+    OUT_OF_SPACE,
     OVER_BUDGET,
     PARALLEL,
     RUNG,
@@ -184,7 +184,7 @@ def _follow(mesh: Mesh, setting: Setting, antenna: Record, wedge: int, room: Roo
     cones, cone, position, top = room.cones, room.current[0], vector(antenna.position), 1
     while top:
         if top + len(room.scratch.lit) + 2 > len(cones):
-            return OUT_OF_ROOM
+            return OUT_OF_SPACE
         top -= 1
         room.current[0] = cones[top]
         room.tally[EFFORT] += is_wall(material_of(mesh, cone.facet))

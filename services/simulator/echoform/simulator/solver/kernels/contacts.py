@@ -48,7 +48,7 @@ def _stretch_over(facet: Record, start: Vector, step: Vector, rim: float) -> tup
 def list_contacts(
     mesh: Mesh, segments: Buffer, first_segment: int, gap: float, rim: float, stack: Buffer, contacts: Buffer
 ) -> tuple[int, int]:
-    """List the facets, widened by `rim`, within `gap` of as many of `segments` (n, 2, 3) as `contacts` has room for.
+    """List the facets, widened by `rim`, within `gap` of as many of `segments` (n, 2, 3) as `contacts` has space for.
 
     Return the segment to go on from, and the number of contacts.
 

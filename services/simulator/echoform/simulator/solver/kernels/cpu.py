@@ -23,12 +23,12 @@ def trace_exact(
     mesh: Mesh, batch: Batch, scratch: Scratch, light: Light, sight: Light, steps: int, part: int, parts: int
 ) -> None:
     """For a monostatic batch, `sight` is `light`."""
-    for aspect in range(len(batch.senders)):
-        sender, status = batch.senders[aspect], DONE
+    for aspect in range(len(batch.transmitters)):
+        transmitter, status = batch.transmitters[aspect], DONE
         if steps & CLEAR:
             light.size[0] = sight.size[0] = 0
         if steps & LIGHT:
-            status = illuminate(mesh, sender, light, scratch, part, parts)
+            status = illuminate(mesh, transmitter, light, scratch, part, parts)
             if status == DONE and not batch.monostatic:
                 status = illuminate(mesh, batch.receivers[aspect], sight, scratch, part, parts)
         if steps & INDEX and status == DONE:
@@ -43,13 +43,13 @@ def trace_exact(
 
 @entry_point
 def trace_grid(mesh: Mesh, batch: Batch, scratch: Scratch, part: int, parts: int) -> None:
-    for aspect in range(len(batch.senders)):
+    for aspect in range(len(batch.transmitters)):
         batch.status[aspect] = shoot(mesh, batch, aspect, scratch, part, parts)
 
 
 @entry_point
 def add_edge_waves(mesh: Mesh, wedges: Buffer, batch: Batch, scratch: Scratch, part: int, parts: int) -> None:
-    for aspect in range(len(batch.senders)):
+    for aspect in range(len(batch.transmitters)):
         if batch.status[aspect] == DONE:
             batch.status[aspect] = diffract(mesh, wedges, batch, aspect, scratch, part, parts)
 

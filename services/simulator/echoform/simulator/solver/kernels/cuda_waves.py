@@ -9,7 +9,7 @@ from numba import cuda
 from .compiling import cuda_entry_point, inlined
 from .exact import first_bounce, follow, search_or_split, settle, spend
 from .lanes import reserve
-from .layout import DONE, OUT_OF_ROOM, Batch, Buffer, Light, Mesh, Record, Scratch, Wave
+from .layout import DONE, OUT_OF_SPACE, Batch, Buffer, Light, Mesh, Record, Scratch, Wave
 from .polygons import area, polygon_of, save, store_lines
 from .pooled import is_going, light_of, report, scratch_of, scratch_with, sight_of
 from .shadows import FULL, find_lit_pieces
@@ -27,7 +27,7 @@ def _places(wave: Wave, batch: Batch, aspect: int, count: int) -> tuple[int, int
     fitting = max(0, min(count, len(wave.tubes) - start))
     for index in range(fitting):
         wave.aspects[start + index] = aspect
-    report(batch, aspect, DONE if fitting == count else OUT_OF_ROOM)
+    report(batch, aspect, DONE if fitting == count else OUT_OF_SPACE)
     return start, fitting
 
 
@@ -48,8 +48,8 @@ def _copy_candidate(target: Record, candidate: Record) -> None:
 
 @cuda_entry_point
 def start_wave(mesh: Mesh, batch: Batch, lights: Light, wave: Wave, parts: int, turn: int, turns: int) -> None:
-    """Launch every `turns`-th piece that the senders light."""
-    for share in range(cuda.blockIdx.x, len(batch.senders) * parts, cuda.gridDim.x):
+    """Launch every `turns`-th piece that the transmitters light."""
+    for share in range(cuda.blockIdx.x, len(batch.transmitters) * parts, cuda.gridDim.x):
         aspect = share // parts
         light = light_of(lights, aspect)
         if is_going(batch, aspect):
@@ -82,7 +82,7 @@ def search_wave(
         count, halves = search_or_split(mesh, wave.tubes[index], scratch, 0)
         start = reserve(wave.size, _CANDIDATES, count) if count else 0
         if halves == FULL or start + count > len(candidates):
-            report(batch, aspect, OUT_OF_ROOM)
+            report(batch, aspect, OUT_OF_SPACE)
             continue
         if halves:
             _append(after, batch, aspect, scratch.tubes, halves)
@@ -101,7 +101,7 @@ def reflect_wave(
             continue
         scratch = scratch_with(pool, cuda.blockIdx.x, candidates[first : first + count])
         lit = find_lit_pieces(mesh, scratch, count)
-        report(batch, aspect, OUT_OF_ROOM if lit == FULL else spend(batch, aspect, lit))
+        report(batch, aspect, OUT_OF_SPACE if lit == FULL else spend(batch, aspect, lit))
         start, fitting = _places(after, batch, aspect, max(lit, 0))
         for at in range(fitting):
             piece = scratch.lit[at]

@@ -1,11 +1,11 @@
-"""Edge waves from the stretches of each wedge that both the sender and the receiver can see. Both methods add them."""
+"""Edge waves from the stretches of each wedge that both antennas can see. Both methods add them."""
 
 from .compiling import compiled, inlined
 from .fringe import edge_wave
 from .imaging import add_edge
 from .jones import after_meeting, in_frame_of, is_wall, passing, surface_of, transposed
 from .lanes import Lanes, least, most
-from .layout import CONDUCTOR, DONE, OUT_OF_ROOM, Batch, Buffer, Mesh, Record, Scratch
+from .layout import CONDUCTOR, DONE, OUT_OF_SPACE, Batch, Buffer, Mesh, Record, Scratch
 from .polygons import Polygon, area, middle_of, polygon_of, rectangle
 from .rims import cosine_at, rim_wave
 from .search import CROWDED, EDGE_ON, find_candidates
@@ -57,9 +57,9 @@ def _through_walls(
     """`ends` are those of each antenna's candidates. Facets at one distance coincide, and are one wall."""
     middle = middle_of(piece)
     for antenna in range(2 if ends[1] else 0):
-        view = batch.receivers[aspect] if antenna else batch.senders[aspect]
+        view = batch.receivers[aspect] if antenna else batch.transmitters[aspect]
         first, stop = ends if antenna and not batch.monostatic else (0, ends[0])
-        # A wall's matrix is symmetric, so the sender's side is the receiver's side of the transpose.
+        # A wall's matrix is symmetric, so the transmitter's side is the receiver's side of the transpose.
         wave, distance = transposed(wave), -1e300
         while True:
             facet, distance = next_wall(scratch, first, stop, middle, distance + 4 * mesh.margin)
@@ -71,41 +71,41 @@ def _through_walls(
 
 
 @inlined
-def wave_of(mesh: Mesh, node: int, wedge: Record, sender: Record, receiver: Record) -> Lanes:
+def wave_of(mesh: Mesh, node: int, wedge: Record, transmitter: Record, receiver: Record) -> Lanes:
     """The Jones matrix of a metre of edge, with the materials as they are at one node of `mesh.reflectivity`."""
     material, table = material_of(mesh, wedge.facet), mesh.reflectivity[node]
     if is_wall(material):
-        return rim_wave(wedge, sender, receiver, surface_of(table, material, cosine_at(wedge, sender)))
-    return edge_wave(wedge, sender, receiver)
+        return rim_wave(wedge, transmitter, receiver, surface_of(table, material, cosine_at(wedge, transmitter)))
+    return edge_wave(wedge, transmitter, receiver)
 
 
 @compiled
 def diffract(mesh: Mesh, wedges: Buffer, batch: Batch, aspect: int, scratch: Scratch, part: int, parts: int) -> int:
     """Add the edge wave of every `parts`-th wedge."""
-    sender, receiver = batch.senders[aspect], batch.receivers[aspect]
-    gradient = moved(vector(sender.direction), vector(receiver.direction), 1.0)
+    transmitter, receiver = batch.transmitters[aspect], batch.receivers[aspect]
+    gradient = moved(vector(transmitter.direction), vector(receiver.direction), 1.0)
     for index in range(part, len(wedges), parts):
         wedge = wedges[index]
-        if not is_in_the_air(wedge, sender):
+        if not is_in_the_air(wedge, transmitter):
             continue
-        count = of_sender = 0
+        count = of_transmitter = 0
         # To a receiver behind both faces, the lit face radiates whole, as the shadow. So must the rest of its current.
         for antenna in range(2 if not batch.monostatic and is_in_the_air(wedge, receiver) else 1):
-            count = _add_obstacles(mesh, wedge, receiver if antenna else sender, scratch, count)
+            count = _add_obstacles(mesh, wedge, receiver if antenna else transmitter, scratch, count)
             if count == CROWDED:
-                return OUT_OF_ROOM
-            of_sender = of_sender if antenna else count
+                return OUT_OF_SPACE
+            of_transmitter = of_transmitter if antenna else count
         pieces = find_seen_pieces(mesh, scratch, count, strip_along(mesh, wedge))
         if pieces == FULL:
-            return OUT_OF_ROOM
+            return OUT_OF_SPACE
         if not pieces:
             continue
-        wave, slope = wave_of(mesh, 0, wedge, sender, receiver), dot(gradient, vector(wedge.tangent))
+        wave, slope = wave_of(mesh, 0, wedge, transmitter, receiver), dot(gradient, vector(wedge.tangent))
         credit(scratch.work[0], batch, aspect, wedge.facet, wedge.second, 0)
         for number in range(pieces):
             piece = polygon_of(scratch.lit[number])
             start, stop, share = stretch_of(mesh, piece)
-            seen = _through_walls(mesh, batch, aspect, scratch, (of_sender, count), piece, wave * share)
+            seen = _through_walls(mesh, batch, aspect, scratch, (of_transmitter, count), piece, wave * share)
             path = dot(gradient, vector(wedge.start)) + slope * start
             add_edge(wedge, start, stop - start, path, slope, seen, batch, aspect, scratch.work[0])
     return DONE

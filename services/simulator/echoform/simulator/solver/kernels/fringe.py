@@ -54,14 +54,14 @@ def _transforms(mu: float, azimuth: float, opening: float) -> tuple[float, float
 
 
 @compiled
-def _face(x: Vector, z: Vector, azimuth: float, opening: float, sender: Record, receiver: Record) -> Lanes:
-    direction, back = vector(sender.direction), vector(receiver.direction)
+def _face(x: Vector, z: Vector, azimuth: float, opening: float, transmitter: Record, receiver: Record) -> Lanes:
+    direction, back = vector(transmitter.direction), vector(receiver.direction)
     cosine = dot(direction, z)
     square = 1 - cosine * cosine
     sine = math.sqrt(square)
     f, g, h = _transforms(-(sine * dot(back, x) + cosine * (dot(back, z) + cosine)) / square, azimuth, opening)
     # The frame is left-handed: direction x along_u = -along_v.
-    e_u, e_v = dot(vector(sender.along_u), z), dot(vector(sender.along_v), z)
+    e_u, e_v = dot(vector(transmitter.along_u), z), dot(vector(transmitter.along_v), z)
     x_u, x_v = -e_v * g / sine, e_u * g / sine
     z_u, z_v = (f * e_u - cosine * h * e_v) / square, (f * e_v + cosine * h * e_u) / square
     u, v = vector(receiver.along_u), vector(receiver.along_v)
@@ -74,14 +74,14 @@ def _face(x: Vector, z: Vector, azimuth: float, opening: float, sender: Record, 
 
 
 @inlined
-def edge_wave(wedge: Record, sender: Record, receiver: Record) -> Lanes:
-    """The Jones matrix of a metre of edge. The sender must lie in the open air, and off the edge's line."""
-    z, direction = vector(wedge.tangent), vector(sender.direction)
+def edge_wave(wedge: Record, transmitter: Record, receiver: Record) -> Lanes:
+    """The Jones matrix of a metre of edge. The transmitter must lie in the open air, and off the edge's line."""
+    z, direction = vector(wedge.tangent), vector(transmitter.direction)
     air, middle = wedge.opening * math.pi, vector(wedge.clear)
     azimuth = 0.5 * air + math.atan2(-dot(direction, cross(z, middle)), -dot(direction, middle))
     azimuth = min(max(azimuth, 0.0), air)
     wave = splat(0.0)
-    for face in range(2):  # one call for both keeps a card's code small
-        wave = wave + _face(vector(wedge.inward[face]), z, azimuth, wedge.opening, sender, receiver)
+    for face in range(2):  # one call for both keeps a GPU's code small
+        wave = wave + _face(vector(wedge.inward[face]), z, azimuth, wedge.opening, transmitter, receiver)
         z, azimuth = scaled(z, -1.0), air - azimuth
     return bounded(wave)

@@ -9,7 +9,7 @@ import math
 
 from .compiling import compiled, inlined
 from .lanes import LANE_NUMBERS, WIDTH, above, bit_count, equal, first_bit, load, store, where
-from .layout import ABSORBER, DONE, INTERCEPTED, OUT_OF_ROOM, OUTLINE, TILE, Batch, Buffer, Mesh, Record, Scratch
+from .layout import ABSORBER, DONE, INTERCEPTED, OUT_OF_SPACE, OUTLINE, TILE, Batch, Buffer, Mesh, Record, Scratch
 from .polygons import Polygon, box_around, evaluate, line_at, polygon_of, rectangle
 from .radiation import patch_of, radiate
 from .receiver import casts_shadow, is_behind
@@ -129,7 +129,7 @@ def _radiate_rays(
         set_probe(scratch.current[1], patch.surface, source_of(tube), polygon_of(tube), tube.material)
         obstacles = _rasterise(mesh, scratch.current[1], tile, scratch)
         if obstacles == CROWDED:
-            return OUT_OF_ROOM
+            return OUT_OF_SPACE
     credit(work, batch, aspect, tube.first, tube.facet, tube.bounce)
     pattern, since = 0, span[2]  # equal rows radiate together too
     for row in range(span[2], span[3] + 2):
@@ -159,7 +159,7 @@ def _cross_section(tube: Record, rays: Buffer, tile: Tile) -> float:
 @compiled
 def shoot(mesh: Mesh, batch: Batch, aspect: int, scratch: Scratch, part: int, parts: int) -> int:
     """Trace every `parts`-th tile of the ray grid, and add up what its rays radiate."""
-    view = batch.senders[aspect]
+    view = batch.transmitters[aspect]
     limits, side, tube, rays = view.limits, TILE * view.step, scratch.current[0], scratch.rays[len(scratch.rays) - 1]
     columns, rows = int((limits[1] - limits[0]) / side) + 1, int((limits[3] - limits[2]) / side) + 1
     for index in range(part, columns * rows, parts):
@@ -178,7 +178,7 @@ def shoot(mesh: Mesh, batch: Batch, aspect: int, scratch: Scratch, part: int, pa
             if last.bounce:
                 capped, spent = is_over_the_cap(batch.rule, last), is_ray_spent(batch.rule, last.amplitude, last.bounce)
                 if not capped and _radiate_rays(mesh, batch, aspect, last, scratch.rays[top], tile, scratch) != DONE:
-                    return OUT_OF_ROOM
+                    return OUT_OF_SPACE
                 if last.bounce == 1:
                     tally(batch, aspect, INTERCEPTED, _cross_section(last, scratch.rays[top], tile))
                 if capped or spent:
@@ -187,7 +187,7 @@ def shoot(mesh: Mesh, batch: Batch, aspect: int, scratch: Scratch, part: int, pa
             copy_tube(tube, last, polygon_of(last), 0)
             count = _rasterise(mesh, tube, tile, scratch)
             if count == CROWDED or top + count >= len(scratch.tubes):
-                return OUT_OF_ROOM
+                return OUT_OF_SPACE
             if count:
                 for row in range(TILE):
                     rays[row] = scratch.rays[top, row]

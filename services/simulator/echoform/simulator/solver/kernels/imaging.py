@@ -107,7 +107,7 @@ def _image_polygon(
 def add_polygon(polygon: Polygon, patch: Patch, strength: Lanes, batch: Batch, aspect: int, work: Record) -> None:
     """To the image, if the batch is for images. The compiler keeps only the branch that applies."""
     if isinstance(batch.columns_per_metre, float):
-        entering, leaving = vector(batch.senders[aspect].across), vector(batch.receivers[aspect].across)
+        entering, leaving = vector(batch.transmitters[aspect].across), vector(batch.receivers[aspect].across)
         both = moved(moved(entering, patch.seen_u, leaving[0]), patch.seen_v, leaving[1])
         across = scaled((both[0], both[1], both[2] + leaving[2]), 0.5 * batch.columns_per_metre)
         _image_polygon(polygon, patch.path, across, strength, batch, batch.grids[aspect], work)
@@ -135,9 +135,13 @@ def add_edge(
     """As `add_polygon`, for a stretch of a wedge. Its path is as in `radiate_stretch`."""
     grid = batch.grids[aspect]
     if isinstance(batch.columns_per_metre, float):
-        sender, receiver, scale = batch.senders[aspect], batch.receivers[aspect], 0.5 * batch.columns_per_metre
-        across, tangent = scaled(moved(_sweep(sender), _sweep(receiver), 1.0), scale), vector(wedge.tangent)
-        place = (sender.across[2] + receiver.across[2]) * scale + dot(
+        transmitter, receiver, scale = (
+            batch.transmitters[aspect],
+            batch.receivers[aspect],
+            0.5 * batch.columns_per_metre,
+        )
+        across, tangent = scaled(moved(_sweep(transmitter), _sweep(receiver), 1.0), scale), vector(wedge.tangent)
+        place = (transmitter.across[2] + receiver.across[2]) * scale + dot(
             across, moved(vector(wedge.start), tangent, start)
         )
         _image_stretch(path, slope * length, place, dot(across, tangent) * length, wave * length, batch, grid, work)

@@ -1,8 +1,8 @@
 """Polarization as a complex 2 x 2 Jones matrix in lanes: row by row, each entry's real part and then its imaginary.
 
-A tube's matrix takes the sender's two polarizations to the field along the tube's own axes. A reflection mirrors those
-axes, so the Fresnel coefficients apply as they are, and a conductor only changes the sign. Passing a wall leaves the
-axes alone.
+A tube's matrix takes the transmitter's two polarizations to the field along the tube's own axes. A reflection mirrors
+those axes, so the Fresnel coefficients apply as they are, and a conductor only changes the sign. Passing a wall leaves
+the axes alone.
 """
 
 import math
@@ -51,7 +51,7 @@ def times_transpose_of(other: Buffer, matrix: Lanes) -> Lanes:
 
 @inlined
 def power(matrix: Lanes) -> float:
-    """The mean over the sender's two polarizations."""
+    """The mean over the transmitter's two polarizations."""
     return 0.5 * total(matrix * matrix)
 
 

@@ -42,7 +42,7 @@ def store(table: Any, row: int, values: Lanes) -> None:
 
 @operation("array int lanes", "none")
 def accumulate(table: Any, row: int, values: Lanes) -> None:
-    """Add to one row. Atomic on a card, where threads share the table."""
+    """Add to one row. Atomic on a GPU, where threads share the table."""
     with _ATOMIC:
         np.asarray(table).reshape(-1, WIDTH)[row] += values
 
@@ -97,7 +97,7 @@ def halves_swapped(values: Lanes) -> Lanes:
 def packed(orders: Any) -> Any:
     """Each row of eight lane numbers as one int64, a byte for each.
 
-    A card has 64 KiB for constants, and numba copies a global table there wherever it is used.
+    A GPU has 64 KiB for constants, and numba copies a global table there wherever it is used.
     """
     return np.ascontiguousarray(orders, np.uint8).view(np.int64)[:, 0].copy()
 

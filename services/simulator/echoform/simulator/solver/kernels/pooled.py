@@ -1,7 +1,7 @@
 """How a team of a card's threads finds its share of the work, and of the memory.
 
 A `pool` is a `Scratch` with a leading axis of teams. `lights` is a `Light` with a leading axis of antennas: the
-senders, and then the receivers unless the batch is monostatic.
+transmitters, and then the receivers unless the batch is monostatic.
 """
 
 from numba import config
@@ -50,7 +50,7 @@ def light_of(lights: Light, at: int) -> Light:
 
 @inlined
 def sight_of(lights: Light, batch: Batch, aspect: int) -> Light:
-    return light_of(lights, aspect if batch.monostatic else len(batch.senders) + aspect)
+    return light_of(lights, aspect if batch.monostatic else len(batch.transmitters) + aspect)
 
 
 @inlined

@@ -5,14 +5,14 @@ wave meets first it does not: nothing has yet weakened the wave there.
 
 Take the wall as a sheet whose current j = 1 - reflection - transmission leaves the field 1 / (1 + s / cos(theta)) on
 it, so that s = j cos(theta) / (2 - j). On a half plane, the Wiener-Hopf method splits that field into G(x) G(-x), where
-x is the cosine between a ray and the way inward from the rim. The rim then radiates G(x_receiver) / G(-x_sender) times
-what physical optics gives it. With beta the sender's angle to the rim, we take
+x is the cosine between a ray and the way inward from the rim. The rim then radiates G(x_receiver) / G(-x_transmitter)
+times what physical optics gives it. With beta the transmitter's angle to the rim, we take
 
     G(x) = q / (q + s)        q^2 = 2 sin(beta) (sin(beta) + x),
 
 which is exact for a conductor, and for any sheet toward grazing. Less physical optics, a metre of rim then gives
 
-    -j s q_sender / (2 (q_receiver + q_mirror) (q_receiver + s)),
+    -j s q_transmitter / (2 (q_receiver + q_mirror) (q_receiver + s)),
 
 apart from its phase and 1 / (2 pi). That holds for the currents across the plane of incidence: the electric one of a
 TE wave, and the magnetic one of a TM wave. The other two do not weaken the wave near grazing, and are left as they are.
@@ -37,14 +37,14 @@ def _normal(rim: Record) -> Vector:
 
 
 @inlined
-def cosine_at(rim: Record, sender: Record) -> float:
-    return float(max(abs(dot(_normal(rim), vector(sender.direction))), _GRAZING))
+def cosine_at(rim: Record, transmitter: Record) -> float:
+    return float(max(abs(dot(_normal(rim), vector(transmitter.direction))), _GRAZING))
 
 
 @inlined
-def _along(axis: Vector, sender: Record, receiver: Record) -> Lanes:
+def _along(axis: Vector, transmitter: Record, receiver: Record) -> Lanes:
     """The Jones matrix of an electric current along an axis, driven by the field along it."""
-    (u, v, _), (seen_u, seen_v, _) = in_frame_of(sender, axis), in_frame_of(receiver, axis)
+    (u, v, _), (seen_u, seen_v, _) = in_frame_of(transmitter, axis), in_frame_of(receiver, axis)
     return real_matrix(seen_u * u, seen_u * v, seen_v * u, seen_v * v)
 
 
@@ -67,13 +67,13 @@ def _weighed(matrix: Lanes, weight: complex) -> Lanes:
 
 
 @compiled
-def rim_wave(rim: Record, sender: Record, receiver: Record, wall: Lanes) -> Lanes:
+def rim_wave(rim: Record, transmitter: Record, receiver: Record, wall: Lanes) -> Lanes:
     """The Jones matrix of a metre of rim. `wall` holds the reflection and then the transmission, TE and TM, at
     `cosine_at`."""
     tangent, inward, normal = vector(rim.tangent), vector(rim.inward[0]), _normal(rim)
-    direction, cosine = vector(sender.direction), cosine_at(rim, sender)
+    direction, cosine = vector(transmitter.direction), cosine_at(rim, transmitter)
     sine, x = math.sqrt(1 - dot(direction, tangent) ** 2), dot(direction, inward)
-    q_sender, q_mirror = math.sqrt(2 * sine * max(sine + x, 0.0)), math.sqrt(2 * sine * max(sine - x, 0.0))
+    q_transmitter, q_mirror = math.sqrt(2 * sine * max(sine + x, 0.0)), math.sqrt(2 * sine * max(sine - x, 0.0))
     q_receiver = math.sqrt(2 * sine * max(sine + dot(vector(receiver.direction), inward), 0.0))
 
     reflected_te, passed_te = complex(lane(wall, 0), lane(wall, 1)), complex(lane(wall, 4), lane(wall, 5))
@@ -82,10 +82,10 @@ def rim_wave(rim: Record, sender: Record, receiver: Record, wall: Lanes) -> Lane
     magnetic, magnetic_te = 1 + reflected_tm - passed_tm, 1 + reflected_te - passed_te
     # Head-on there is no plane of incidence, and the rim's own direction takes over from the one across that plane.
     sideways = cross(normal, direction)
-    across = _along(sideways, sender, receiver) + _along(scaled(tangent, cosine), sender, receiver)
+    across = _along(sideways, transmitter, receiver) + _along(scaled(tangent, cosine), transmitter, receiver)
     # As in physical optics, what TM has over TE is an electric current through the wall.
-    through = _along(normal, sender, receiver) * (1.0 / (dot(sideways, sideways) + 1e-14))
+    through = _along(normal, transmitter, receiver) * (1.0 / (dot(sideways, sideways) + 1e-14))
     of_tm = _weighed(through, magnetic - magnetic_te) - _weighed(_as_magnetic(across), magnetic_te)
     wave = _weighed(across, electric * _fringe(electric, cosine, q_receiver))
     wave = wave + _weighed(of_tm, _fringe(magnetic, cosine, q_receiver))
-    return bounded(wave * (-0.5 * q_sender / (q_receiver + q_mirror + 1e-100)))
+    return bounded(wave * (-0.5 * q_transmitter / (q_receiver + q_mirror + 1e-100)))

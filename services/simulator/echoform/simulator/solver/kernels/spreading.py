@@ -100,7 +100,7 @@ def credit(work: Record, batch: Batch, aspect: int, first: int, last: int, bounc
     With attribution it goes whole to its number of bounces, and by halves to the accounts of its two ends.
     """
     work.entries, work.rows[0], work.shares[0] = 1, 0, 1.0
-    work.gate, work.late = batch.senders[aspect].gate, batch.senders[aspect].late
+    work.gate, work.late = batch.transmitters[aspect].gate, batch.transmitters[aspect].late
     if len(batch.accounts):
         one, other = batch.accounts[first], batch.accounts[last]
         work.entries, work.shares[1], work.shares[2] = (2, 1.0, 0.0) if one == other else (3, 0.5, 0.5)

@@ -1,6 +1,6 @@
 """When a tube is no longer followed, and the tally of the power that this leaves out.
 
-A fixed number of bounces is wrong on ships: slots between parallel walls send a coherent beam back after 20 or 30. No
+A fixed number of bounces is wrong on ships: slots between parallel walls send a coherent wave back after 20 or 30. No
 limit at all never ends, since tubes break into ever more fragments. So a tube goes on until it is too small to matter.
 """
 

@@ -1,6 +1,6 @@
 """The second half of a non-uniform FFT: from a grid of path length to the field at each frequency.
 
-It is a kernel so that a card need not send its grids back, which are twelve times as large as their fields.
+It is a kernel so that a GPU need not send its grids back, which are twelve times as large as their fields.
 """
 
 from typing import NamedTuple
