@@ -6,9 +6,9 @@ What a released version stored is never rewritten: it stands for the data that u
 
 import inspect
 import json
-import re
 import shutil
 import tempfile
+from collections import defaultdict
 from pathlib import Path
 
 from echoform.contracts import write
@@ -17,17 +17,24 @@ from tests.contracts.examples import KINDS, example
 
 STORED = Path(__file__).with_name("stored")
 PAGE = Path(__file__).parents[2] / "docs" / "kinds.md"
-RELEASED = dict.fromkeys(("echoes", "features", "images", "model", "predictions", "profiles", "scans", "split"), 2)
-RELEASED |= dict.fromkeys(("hotspots", "isar", "report", "sequences"), 1)
+RELEASED = dict.fromkeys(("echoes", "model", "split"), 3)
+RELEASED |= dict.fromkeys(("features", "images", "isar", "predictions", "profiles", "scans"), 2)
+RELEASED |= dict.fromkeys(("comparison", "detection", "hotspots", "report", "sequences"), 1)
 """The last released version of each kind. Raise these with a release."""
 HEAD = """\
 # Dataset kinds
 
-<!-- Generated from the schemas: python -m tests.contracts.regenerate -->
+<!-- Generated: python -m tests.contracts.regenerate -->
 
-The arrays and attributes of each kind of [dataset](datasets.md). An array's axes follow its name, and an attribute's
-default follows `=`.
+What each kind of [dataset](datasets.md) holds. An array's axes, dtype and unit follow its name, and an attribute's
+default follows `=`. `float` is float32 or float64. An array with the name of its axis is a coordinate: its numbers
+increase, and its names are unique.
+
+- `pol`: The coordinate of every axis `pol`: HH, HV, VH or VV, `unknown`, or the receive channels RX1 to RX16. Profiles,
+  sequences and features can also have HH+VV, HH-VV and HV+VH.
+- `warnings`: Reasons to doubt the data, as sentences. The run and the report show them.
 """
+IN_THE_HEAD = ("pol", "warnings")
 
 
 def stored_path(kind, suffix):
@@ -41,37 +48,52 @@ def json_schema(kind):
 
 
 def reference():
-    explained = {}
-    return HEAD + "".join(_section(kind, explained) for kind in KINDS)
+    homes = {}
+    return HEAD + "".join(_section(kind, homes) for kind in KINDS)
 
 
-def _section(kind, explained):
-    """`explained` holds the kind under which each list of allowed values first stood."""
+def _section(kind, homes):
+    """`homes` holds the kind under which each attribute first stood."""
     schema = schema_for(kind)
-    text = f"\n## {kind}\n\nVersion {schema.version}. {inspect.cleandoc(schema.__doc__)}\n"
-    lists = {"Arrays": [], "Optional arrays": [], "Attributes": []}
+    arrays = {"Arrays": [], "Optional arrays": []}
     for name, spec in schema.arrays.items():
-        home = explained.setdefault(spec.among, kind) if spec.among else kind
-        notes = _notes(spec) if home == kind else f"As in [{home}](#{home})."
-        form = ", ".join(filter(None, [" or ".join(spec.dtypes), spec.units]))
-        lists["Optional arrays" if spec.optional else "Arrays"].append(
-            _item(f"`{name}({', '.join(spec.axes)})` {form}", notes)
-        )
+        if name not in IN_THE_HEAD:
+            arrays["Optional arrays" if spec.optional else "Arrays"].append(_array(name, spec))
+    lists = {title: _items(entries) for title, entries in arrays.items()}
+    own, shared = [], defaultdict(list)
     for name, field in schema.model_fields.items():
         heading = f"`{name}` (required)" if field.is_required() else f"`{name}={json.dumps(field.default)}`"
-        lists["Attributes"].append(_item(heading, field.description or ""))
+        meaning = field.description if field.description and name not in IN_THE_HEAD else ""
+        if meaning and (home := homes.setdefault((heading, meaning), kind)) != kind:
+            shared[home].append(f"`{name}`")
+        else:
+            own.append((heading, meaning))
+    lists["Attributes"] = _items(own) + [f"- As in [{k}](#{k}): {', '.join(names)}\n" for k, names in shared.items()]
+    text = f"\n## {kind}\n\nVersion {schema.version}. {inspect.cleandoc(schema.__doc__)}\n"
     return text + "".join(f"\n{title}:\n\n{''.join(items)}" for title, items in lists.items() if items)
 
 
-def _notes(spec):
-    rules = {"Increasing.": spec.increasing, "Unique.": spec.unique}
-    values = re.sub(r"RX1, [RX\d, ]*(RX\d+)", r"RX1 to \1", ", ".join(spec.among or ()))
-    among = [f"Among {values}."] if values else []
-    return " ".join([spec.description, *among, *(rule for rule, holds in rules.items() if holds)])
+def _array(name, spec):
+    dtypes = " or ".join(spec.dtypes).replace("float32 or float64", "float")
+    rules = {"Increasing.": spec.increasing, "Unique.": spec.unique} if spec.axes != (name,) else {}
+    notes = [spec.description, *(rule for rule, holds in rules.items() if holds)]
+    if spec.among:
+        notes.append(f"Among {', '.join(spec.among)}.")
+    heading = f"`{name}({', '.join(spec.axes)})` {', '.join(filter(None, [dtypes, spec.units]))}"
+    return heading.strip(), " ".join(notes).strip()
 
 
-def _item(heading, text):
-    return "- " + ": ".join(filter(None, [heading.strip(), " ".join(text.split())])) + "\n"
+def _items(entries):
+    """Entries with one meaning, or with none, share a line."""
+    headings = defaultdict(list)
+    for heading, meaning in entries:
+        headings[" ".join(meaning.split())].append(heading)
+    return [f"- {': '.join(filter(None, ['; '.join(some), meaning]))}\n" for meaning, some in headings.items()]
+
+
+def _format(text):
+    """A JSON schema without its wording, which may change in a released version."""
+    return json.loads(text, object_hook=lambda found: {key: found[key] for key in found if key != "description"})
 
 
 def main():
@@ -79,13 +101,12 @@ def main():
     STORED.mkdir(exist_ok=True)
     for kind in KINDS:
         described, text = stored_path(kind, ".json"), json.dumps(json_schema(kind), indent=2) + "\n"
-        if described.exists() and described.read_text() == text:
-            continue
-        if schema_for(kind).version <= RELEASED.get(kind, 0):
-            raise SystemExit(f"version {schema_for(kind).version} of {kind} is released: raise it, and add an upgrade")
+        if not described.exists() or _format(described.read_text()) != _format(text):
+            if (version := schema_for(kind).version) <= RELEASED.get(kind, 0):
+                raise SystemExit(f"version {version} of {kind} is released: raise it, and add an upgrade")
+            with tempfile.TemporaryDirectory() as folder:
+                shutil.make_archive(stored_path(kind, ""), "zip", write(Path(folder, kind), example(kind)))
         described.write_text(text)
-        with tempfile.TemporaryDirectory() as folder:
-            shutil.make_archive(stored_path(kind, ""), "zip", write(Path(folder, kind), example(kind)))
 
 
 if __name__ == "__main__":

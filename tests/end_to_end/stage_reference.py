@@ -6,7 +6,8 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from echoform.models.network import Network
-from echoform.orchestrator.commands.catalogue import about, inputs_and_outputs, load_all
+from echoform.models.profiles.base import ProfileNetwork
+from echoform.orchestrator.commands.catalogue import about, load_all
 from echoform.orchestrator.commands.parameter_table import parameter_rows
 from tests.orchestrator.project import CHECKOUT
 
@@ -15,13 +16,17 @@ ENTRY_POINTS = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project
 HEAD = """\
 # Stages and models
 
-<!-- Generated from the schemas: python -m tests.end_to_end.stage_reference -->
+<!-- Generated: python -m tests.end_to_end.stage_reference -->
 
 What a [pipeline](pipeline.md) can name under `uses:` and `model:`, with each parameter's default after `=`. Quantities
-take a unit, as in `18 GHz` or `5 mm`. A bare number is in Hz, metres, seconds or degrees. Angles are a number, a list
-or `{start, stop, step}`, and extents are `{start, stop}`. `orchestrator plugins NAME` also prints types and ranges.
+take a unit, as in `18 GHz`. A bare number is in Hz, metres, seconds or degrees. Extents are `{start, stop}`.
+`orchestrator plugins NAME` also prints types and ranges.
 """
-NETWORKS = "Every neural network has these parameters. A model lists one again only if its default differs."
+FAMILIES = {
+    "networks": (Network, "Every neural network has these. Each lists the defaults that differ."),
+    "profile-networks": (ProfileNetwork, "Every network for range profiles also has these."),
+}
+SHAPES = "`builtin` (shape, required): A [shape, with its sizes](targets.md#built-in-targets)."
 ANGLE_KEYS = ("start", "stop", "step")
 TYPES = {"any", "boolean", "integer", "list", "mapping", "number", "path", "text"}
 
@@ -29,7 +34,7 @@ TYPES = {"any", "boolean", "integer", "list", "mapping", "number", "path", "text
 class Parameter(NamedTuple):
     name: str
     forms: str
-    """Such as `(mesh)`, where only some forms of a mapping have it."""
+    """Such as `mesh`, where only some forms of a mapping have it."""
     choices: tuple[str, ...]
     default: str
     meaning: str
@@ -44,7 +49,9 @@ def nested(rows, prefix=""):
         name = path.removeprefix(prefix).removeprefix("NAME.")
         if path.startswith(prefix) and "." not in name:
             choices = tuple(word for word in row.type.split(", ") if word.partition(" ")[0] not in TYPES)
-            found.append(Parameter(name, forms, choices, row.default, row.description, nested(rows, f"{path}.")))
+            found.append(
+                Parameter(name, forms.strip("()"), choices, row.default, row.description, nested(rows, f"{path}."))
+            )
     return tuple(found)
 
 
@@ -56,52 +63,69 @@ class Listing:
 
     def of(self, owner, plugin):
         own, shared, parameters = [], defaultdict(list), nested(parameter_rows(plugin))
-        self.mappings[parameters] = f"Keys: as for [{owner}](#{owner})."
+        self.mappings[parameters] = f"[{owner}](#{owner})"
         for parameter in parameters:
             home, default = self.parameters.setdefault(parameter._replace(default=""), (owner, parameter.default))
-            if home == owner or not (parameter.meaning or home == "networks"):
-                own += self._item(owner, parameter)
+            if home == owner or not (parameter.meaning or home in FAMILIES):
+                own.append(parameter)
             elif parameter.default != default:
-                shared[home].append(_heading(parameter))
-            elif home != "networks":
-                shared[home].append(f"`{parameter.name}`")
-        return [*(f"- As for [{home}](#{home}): {', '.join(names)}." for home, names in shared.items()), *own]
+                shared["Defaults" if home in FAMILIES else f"As in [{home}](#{home})"].append(_heading(parameter))
+            elif home not in FAMILIES:
+                shared[f"As in [{home}](#{home})"].append(f"`{parameter.name}`")
+        return [*(f"- {title}: {', '.join(names)}." for title, names in shared.items()), *self._items(owner, own)]
 
-    def _item(self, owner, parameter, indent=""):
+    def _items(self, owner, parameters):
+        """Those that need no explanation share a line. The keys of one form stand under the key that selects it."""
+        shapes = {key.choices[0] for key in parameters if key.choices == (key.forms,) and not key.meaning}
+        lines, bare, forms = [], [], set()
+        for parameter in parameters:
+            if shapes.issuperset(parameter.forms.split(", ")):
+                continue
+            indent = "    " * (parameter.forms in forms)
+            text, below = self._explained(owner, parameter)
+            heading = _heading(parameter._replace(forms="") if indent else parameter)
+            if text or below or indent:
+                lines += [f"{indent}- {heading}{text and ': '}{text}", *(f"{indent}    {line}" for line in below)]
+            else:
+                bare.append(heading)
+            if parameter.forms and parameter.default == "required":
+                forms.add(parameter.forms)
+        return [*([f"- {', '.join(bare)}"] if bare else []), *lines, *([f"- {SHAPES}"] if shapes else [])]
+
+    def _explained(self, owner, parameter):
+        """Its meaning, and the lines of its keys."""
         text, below = [parameter.meaning], []
         named = {parameter.default, *re.findall(r"`([^`]+)`", parameter.meaning)}
-        if not named.issuperset(parameter.choices):
-            text.append(f"Choices: {', '.join(parameter.choices)}.")
+        if others := [choice for choice in parameter.choices if choice not in named]:
+            listed = ", ".join(others).replace("x, y, z, +x, +y, +z, -x, -y, -z", "±x, ±y, ±z")
+            text.append(f"{'Choices' if named.isdisjoint(parameter.choices) else 'Or'}: {listed}.")
         if parameter.keys and parameter.keys in self.mappings:
-            text.append(self.mappings[parameter.keys])
+            text.append(f"Like {self.mappings[parameter.keys]}.")
         elif any(key.meaning or key.choices for key in parameter.keys):
-            self.mappings[parameter.keys] = f"Keys: as for `{parameter.name}` in [{owner}](#{owner})."
-            below = [line for key in _joined(parameter.keys) for line in self._item(owner, key, f"{indent}    ")]
+            self.mappings[parameter.keys] = f"[`{parameter.name}`](#{owner})"
+            below = self._items(owner, parameter.keys)
         elif not all(key.name in parameter.meaning or key.name in ANGLE_KEYS for key in parameter.keys):
-            text.append(f"Keys: {', '.join(f'`{key.name}`' for key in parameter.keys)}.")
-        explanation = " ".join(filter(None, text))
-        return [f"{indent}- {_heading(parameter)}" + (f": {explanation}" if explanation else ""), *below]
-
-
-def _joined(keys):
-    """One item for all the rows that only name their form, such as `builtin: plate`."""
-    tags = [key for key in keys if key.choices == (key.forms.strip("()"),) and not key.meaning]
-    if not tags:
-        return keys
-    joined = tags[0]._replace(forms="", default="", choices=tuple(tag.choices[0] for tag in tags))
-    return [joined if key == tags[0] else key for key in keys if key not in tags[1:]]
+            text.append(f"`{{{', '.join(key.name for key in parameter.keys)}}}`.")
+        return " ".join(filter(None, text)), below
 
 
 def _heading(parameter):
-    if parameter.default == "required":
-        return f"`{parameter.name}` ({', '.join(filter(None, [parameter.forms.strip('()'), 'required']))})"
+    is_required = parameter.default == "required"
     is_evident = parameter.default in ("", "[]", "{}") or any(key.meaning and key.default for key in parameter.keys)
-    default = "" if is_evident else "=" + parameter.default.replace('"', "")
-    return f"`{parameter.name}{default}` {parameter.forms}".strip()
+    default = "" if is_required or is_evident else "=" + parameter.default.replace('"', "")
+    notes = ", ".join(filter(None, [parameter.forms, "required" * is_required]))
+    return f"`{parameter.name}{default}`" + (f" ({notes})" if notes else "")
 
 
 def _ends(plugin):
-    return inputs_and_outputs(plugin).replace(" (one)", "").removeprefix("Takes no input. ")
+    counts = {"one": "", "optional": " (optional)", "some": " (some)", "any": " (any)"}
+    takes = [f"{'any kind' if kind == '*' else _link(kind)}{counts[count]}" for kind, count in plugin.takes.items()]
+    ends = {"Takes": takes, "Gives": [_link(kind) for kind in getattr(plugin, "gives", ())]}
+    return " ".join(f"{verb} {', '.join(kinds)}." for verb, kinds in ends.items() if kinds)
+
+
+def _link(kind):
+    return f"[{kind}](kinds.md#{kind})"
 
 
 def reference():
@@ -109,8 +133,8 @@ def reference():
     for group in ("stages", "models"):
         plugins = load_all(group)
         lines += [f"## {group.capitalize()}", ""]
-        if group == "models":
-            lines += ["### networks", "", NETWORKS, "", *listing.of("networks", Network), ""]
+        for name, (base, text) in FAMILIES.items() if group == "models" else ():
+            lines += [f"### {name}", "", text, "", *listing.of(name, base), ""]
         for name in ENTRY_POINTS[f"echoform.{group}"]:
             plugin = plugins[name]
             lines += [f"### {name}", "", f"{about(plugin)} {_ends(plugin)}", ""]
