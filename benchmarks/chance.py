@@ -1,4 +1,4 @@
-"""How often a 95 % interval holds chance when labels are dealt at random: python -m benchmarks.chance [TRIALS]"""
+"""How often a 95 % interval holds chance when labels are drawn at random: python -m benchmarks.chance [TRIALS]"""
 
 import sys
 import tempfile

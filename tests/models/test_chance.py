@@ -1,4 +1,4 @@
-"""Labels that are dealt at random score chance, and the intervals say so, through every default protocol."""
+"""Labels that are drawn at random score chance, and the intervals say so, through every default protocol."""
 
 import numpy as np
 import pytest

@@ -6,16 +6,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-
 from .data import Data
 from .dataset import Dataset
-from .errors import InputError
 from .stage import Stage
 from .storage import Location
 from .testing import run_stage
 from .writer import write
-from .yaml_file import dotted, first_problem, plain
+from .yaml_file import plain, validated
 
 Source = Data | Dataset | Location
 """Data in memory, or stored."""
@@ -23,11 +20,7 @@ Source = Data | Dataset | Location
 
 def call(plugin: type[Stage], parameters: Mapping[str, Any], *inputs: Source, seed: int = 0) -> Data:
     """The stage's first output. All passes through a temporary store, so it is joined and checked as in a pipeline."""
-    try:
-        stage = plugin.model_validate(plain(parameters))
-    except ValidationError as error:
-        place, message = first_problem(error)
-        raise InputError(f"{dotted(place)}: {message}" if place else message) from None
+    stage = validated(plugin, plain(parameters))
     with tempfile.TemporaryDirectory() as folder:
         places = (write(Path(folder, str(n)), x) if isinstance(x, Data) else x for n, x in enumerate(inputs))
         stored = [place if isinstance(place, Dataset) else Dataset(place) for place in places]

@@ -68,7 +68,7 @@ class Resources:
     """`if faster` is for many small tasks that give the same on either device. They are planned for CPUs, and GPUs
     take batches of them where `Stage.estimate_seconds` shows a gain."""
     gpu_share: float = 1.0
-    """The part of one card that a task takes, so that small tasks can share it."""
+    """The part of one GPU that a task takes, so that small tasks can share it."""
     gpu_gain: float = math.inf
     """For `if available`: how many times as fast a task is there. It takes free CPUs if waiting would cost more."""
     gpu_start: float = 0.0

@@ -14,7 +14,7 @@ from .errors import InputError, suggest
 from .parameters import Parameters
 
 SPEED_OF_LIGHT = 299_792_458.0  # m/s
-POLARIZATIONS = ("HH", "HV", "VH", "VV")  # receive, then send
+POLARIZATIONS = ("HH", "HV", "VH", "VV")  # receive, then transmit
 MAX_GRID_POINTS = 1_000_000
 
 METRES_PER = {"m": 1.0, "km": 1e3, "dm": 0.1, "cm": 1e-2, "mm": 1e-3, "um": 1e-6, "in": 0.0254, "ft": 0.3048}

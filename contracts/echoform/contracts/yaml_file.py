@@ -61,6 +61,16 @@ def plain(value: Any) -> Any:
     return to_jsonable_python(value, fallback=lambda other: np.asarray(other).tolist())
 
 
+def validated(model: type[Model], given: Any, prefix: str = "") -> Model:
+    """Values from Python or the command line as a model. An error names the value's place, after `prefix`."""
+    try:
+        return model.model_validate(given)
+    except ValidationError as error:
+        place, message = first_problem(error)
+        where = (prefix + dotted(place)).rstrip(".: ")
+        raise InputError(f"{where}: {message}" if where else message) from None
+
+
 def read_model(path: Path, model: type[Model]) -> Model:
     """A YAML file as a validated model. Paths in it are relative to the file."""
     return read_yaml(path).validate(model, {"base": path.absolute().parent})

@@ -1,4 +1,4 @@
-"""Units: samples that are not independent of each other. A split deals units out whole, and intervals count them."""
+"""Units: samples that are not independent of each other. A split keeps each unit whole, and intervals count them."""
 
 import math
 from collections.abc import Mapping

@@ -21,7 +21,7 @@ _IN_A_MODEL = {"id": "{}_id"} | {name: "{}/" + name for name in ("unit", *CARRIE
 
 @dataclass(frozen=True)
 class Holdout:
-    """What a split dealt out: its samples' identity, `part` and `unit`, and what it was split `by`."""
+    """What a split decided: its samples' identity, `part` and `unit`, and what it was split `by`."""
 
     columns: Columns
     by: str | None
@@ -54,8 +54,8 @@ class Holdout:
 
     def arrays(self) -> dict[str, Array]:
         """For a model to store."""
-        order, dealt = np.argsort(self.columns["id"]), self.columns["part"]  # the order of rows changes nothing
-        rows = {part: order[dealt[order] == part] for part in _PARTS if part in dealt}
+        order, parts = np.argsort(self.columns["id"]), self.columns["part"]  # the order of rows changes nothing
+        rows = {part: order[parts[order] == part] for part in _PARTS if part in parts}
         held = {key: self.columns[name] for name, key in _IN_A_MODEL.items() if name in self.columns}
         return {key.format(part): values[chosen] for part, chosen in rows.items() for key, values in held.items()}
 
@@ -67,9 +67,9 @@ class Holdout:
         return Holdout({**self.columns, "part": part}, self.by).settled()
 
     def parts(self, columns: Columns, otherwise: Array, held_out_only: bool = False) -> tuple[Array, Array]:
-        """Each sample's part, and the unit that it was dealt with, if any. Only `test` and `unknown` may be scored.
+        """Each sample's part, and its unit in the split, if any. Only `test` and `unknown` may be scored.
 
-        A sample follows the thing that it shows if that was dealt whole, and else its recording or its aspect. If
+        A sample follows the thing that it shows if that was kept whole, and else its recording or its aspect. If
         those were trained or validated on, so is it; if its members disagree, it is unused. The rest are as
         `otherwise` says. With `held_out_only`, as under a condition, new things are not tested either.
         """
@@ -84,17 +84,17 @@ class Holdout:
         if by_name and "member_fingerprint" not in columns:
             match = np.where(match < none, match, first_places(asked["id"], known["id"]))
 
-        dealt, unit = np.append(known["part"], "test"), np.append(known["unit"], "")
+        assigned, unit = np.append(known["part"], "test"), np.append(known["unit"], "")
         nearest = np.minimum.reduceat(match, np.searchsorted(rows, np.arange(len(otherwise))))
-        part = np.where(dealt[nearest] == "test", otherwise, dealt[nearest])
-        spoils = dealt[match] != dealt[nearest][rows]
+        part = np.where(assigned[nearest] == "test", otherwise, assigned[nearest])
+        spoils = assigned[match] != assigned[nearest][rows]
         if held_out_only:
             tested = np.setdiff1d(known["thing"][known["part"] == "test"], [""])
             spoils |= (part[rows] == "test") & (match == none) & ~np.isin(asked["thing"], tested)
         return np.where(np.bincount(rows, spoils) > 0, UNUSED, part), unit[nearest]
 
     def _known(self) -> dict[str, Array]:
-        """The recordings that were dealt, in the order of `_PARTS`. So of two matches, the first is the safer."""
+        """The split's recordings, in the order of `_PARTS`. So of two matches, the first is the safer."""
         known = recordings(self.columns)
         known |= {name: names_in(self.columns, name)[known["row"]] for name in ("part", "unit")}
         order = np.concatenate([np.flatnonzero(known["part"] == part) for part in _PARTS])

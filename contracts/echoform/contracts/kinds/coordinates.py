@@ -9,7 +9,7 @@ POL = ArraySpec(
     dtypes=(TEXT,),
     among=(*POLARIZATIONS, "unknown", *RECEIVERS),
     unique=True,
-    description="Receive, then send; or the number of a receive channel.",
+    description="Receive, then transmit; or the number of a receive channel.",
 )
 
 

@@ -51,7 +51,7 @@ class Echoes(Schema):
             axes=("sample",),
             dtypes=("float32",),
             optional=True,
-            description="The share of the intercepted power in beams that were stopped before they left.",
+            description="The share of the intercepted power in ray tubes that were stopped before they left.",
         ),
         "method": ArraySpec(
             axes=("sample",), dtypes=(TEXT,), optional=True, description="The method that solved the sample."

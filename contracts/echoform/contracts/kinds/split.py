@@ -23,7 +23,7 @@ class Split(Schema):
         "unit": ArraySpec(
             axes=("sample",),
             dtypes=(TEXT,),
-            description="What was dealt out whole: the sample's object, its sector, its group or its own id.",
+            description="What was kept whole: the sample's object, its sector, its group or its own id.",
         ),
     }
 

@@ -1,4 +1,4 @@
-"""Dealing whole units (sectors, scenes, objects or single samples) into parts, class by class."""
+"""Assigning whole units (sectors, scenes, objects or single samples) to parts, class by class."""
 
 from collections.abc import Sequence
 
@@ -31,39 +31,40 @@ def deal(
     has units left for that. Successive repeats test the units that were tested least. With `folds`, the test part is
     that `fold`, from 1, and each unit is in exactly one. `noun` is what errors call a unit.
     """
-    deck = _Deck(unit, np.full(len(unit), "") if label is None else label, noun)
-    named_validation = deck.named(validation)
-    tested = deck.named(test)
+    units = _Units(unit, np.full(len(unit), "") if label is None else label, noun)
+    named_validation = units.named(validation)
+    tested = units.named(test)
     if (tested & named_validation).any():
-        raise InputError(f"the {noun} '{deck.names[tested & named_validation][0]}' is named for test and validation")
+        raise InputError(f"the {noun} '{units.names[tested & named_validation][0]}' is named for test and validation")
     if folds is not None:
-        tested = deck.fold(fold, folds, deck.shuffled(seed, "test", repeat))
+        tested = units.fold(fold, folds, units.shuffled(seed, "test", repeat))
     elif not isinstance(test, Sequence) and test > 0:
-        times = np.zeros(len(deck.names), dtype=int)
+        times = np.zeros(len(units.names), dtype=int)
         for number in range(1, repeat + 1):
-            order = deck.shuffled(seed, "test", number)
-            tested = deck.draw(deck.samples_in(test), order[np.argsort(times[order], kind="stable")], ~named_validation)
+            order = units.shuffled(seed, "test", number)
+            least_tested_first = order[np.argsort(times[order], kind="stable")]
+            tested = units.draw(units.samples_in(test), least_tested_first, ~named_validation)
             times += tested
         if not tested.any():
             raise InputError(
-                f"nothing can be held out for testing: there {deck.census()}, and each is the only one that some class "
-                "could be trained on. Add data, or split by something else, such as `by: random`"
+                f"nothing can be held out for testing: there {units.census()}, and each is the only one that some "
+                "class could be trained on. Add data, or split by something else, such as `by: random`"
             )
     validated = named_validation & ~tested
     if not isinstance(validation, Sequence) and validation > 0:
-        validated = deck.draw(deck.samples_in(validation), deck.shuffled(seed, "validation", repeat, fold), ~tested)
-    untrained = deck.counts[~(tested | validated)].sum(axis=0) == 0
-    untrained &= (deck.classes != "") | untrained.all()  # an empty label is no class
+        validated = units.draw(units.samples_in(validation), units.shuffled(seed, "validation", repeat, fold), ~tested)
+    untrained = units.counts[~(tested | validated)].sum(axis=0) == 0
+    untrained &= (units.classes != "") | untrained.all()  # an empty label is no class
     if untrained.any():
-        held = deck.names[deck.counts[:, untrained.argmax()] > 0]
+        held = units.names[units.counts[:, untrained.argmax()] > 0]
         raise InputError(
-            f"the class '{deck.classes[untrained][0]}' cannot be trained: every {noun} that has it is held out "
+            f"the class '{units.classes[untrained][0]}' cannot be trained: every {noun} that has it is held out "
             f"({', '.join(held[:5])}{', ...' if len(held) > 5 else ''}). It needs samples in another {noun}."
         )
-    return np.where(tested, "test", np.where(validated, "validation", "train"))[deck.of_sample]
+    return np.where(tested, "test", np.where(validated, "validation", "train"))[units.of_sample]
 
 
-class _Deck:
+class _Units:
     """The units in the order of their names, and how many samples of each class they hold."""
 
     def __init__(self, unit: Array, label: Array, noun: str) -> None:

@@ -46,7 +46,7 @@ HeldOut = Annotated[
 
 
 class Split(Stage):
-    """Deals samples into train, validation and test parts, keeping near copies together and classes in proportion."""
+    """Divides samples into train, validation and test parts, keeping near copies together and classes in proportion."""
 
     takes: ClassVar[Mapping[str, Count]] = {"*": "one"}
     gives: ClassVar[tuple[str, ...]] = ("split",)
@@ -95,18 +95,18 @@ class Split(Stage):
         own, alike = identified(source), near_copies(source)
         columns = grouping.tied(own, alike)
         is_unknown = _of_classes(self.unknown, columns)
-        # The other classes are dealt as they would be if these were not there.
-        by, known_part, known_unit = self._deal(_rows(columns, ~is_unknown), job.seed, bool(alike))
+        # The other classes are split as they would be if these were not there.
+        by, known_part, known_unit = self._assign(_rows(columns, ~is_unknown), job.seed, bool(alike))
         part, unit = np.full(len(source), "unknown", dtype=object), np.empty(len(source), dtype=object)
         part[~is_unknown], unit[~is_unknown] = known_part, known_unit
-        if is_unknown.any():  # nothing is dealt by these units, but intervals count them
+        if is_unknown.any():  # nothing is split by these units, but intervals count them
             unit[is_unknown] = grouping.default_units(_rows(columns, is_unknown))[2]
         kept = {name: column for name, column in own.items() if name in ("id", "label", *CARRIED)}
         attributes = {"by": by, "unknown": list(self.unknown), "copies": grouping.count_copies(own["fingerprint"])}
         attributes |= {"repeat": self.repeat, "fold": self.fold, "folds": self.folds}
         return [Data("split", {"part": part.astype(str), "unit": unit.astype(str)}, kept, attributes)]
 
-    def _deal(self, columns: Columns, seed: int, has_near_copies: bool) -> tuple[str, Array, Array]:
+    def _assign(self, columns: Columns, seed: int, has_near_copies: bool) -> tuple[str, Array, Array]:
         """What it splits by, and each sample's part and unit."""
         by, name, unit = self._units(columns)
         label = columns.get("label", np.full(len(unit), "all")).reshape(len(unit), -1)[:, 0]
@@ -116,7 +116,7 @@ class Split(Stage):
         test, validation = (_resolved(amount, by, name, unit, columns) for amount in (self.test, self.validation))
         why = "those that share a `group`, a recording or the thing that they show count as one"
         try:
-            dealt = deal(
+            assigned = deal(
                 unit,
                 columns.get("label"),
                 test=test,
@@ -129,8 +129,8 @@ class Split(Stage):
             )
         except InputError as error:
             raise InputError(f"{error} ({why})" if (unit != name).any() else str(error)) from None
-        part = Holdout({**columns, "part": dealt, "unit": unit}, by).settled()
-        if "test" in dealt and "test" not in part:
+        part = Holdout({**columns, "part": assigned, "unit": unit}, by).settled()
+        if "test" in assigned and "test" not in part:
             raise InputError(
                 f"a split by {by} leaves nothing to test on: each held-out sample shares its `group` or a recording "
                 "with a training sample. Split by something else, or give the column `group` another name"

@@ -121,7 +121,7 @@ def predict(
     for first in samples.first.values():
         check_like_training(first, trained, allow)
     is_unknown = _is_unknown(samples.columns, stored, split, unknown)
-    columns, by, unit_by = _dealt(samples.columns, stored, split, is_unknown, held_out_only)
+    columns, by, unit_by = _with_parts(samples.columns, stored, split, is_unknown, held_out_only)
     data_like = {kind: signature_of(first) for kind, first in samples.first.items()}
     own_split = stored.attributes.get("split") or (split.attributes if split else {})
     about = protocol.describe(data_like, columns, own_split, by, stored.arrays.get("object"))
@@ -161,17 +161,17 @@ def _is_unknown(columns: Columns, model: Data, split: Data | None, named: Collec
     return np.isin(labels, named + held_out) & ~np.isin(labels, model["class"])
 
 
-def _dealt(
+def _with_parts(
     columns: Columns, model: Data, split: Data | None, is_unknown: Array, held_out_only: bool
 ) -> tuple[Columns, str | None, str]:
     """The columns with `part` and `unit`; what held the test samples out, unless they are new; and what a unit is."""
     part, by, (unit_by, _, unit) = np.full(len(is_unknown), "test"), None, default_units(tied(columns, {}))
     for holdout in (Holdout.of(source) for source in (split, model) if source is not None):
         # Only the model says what is unknown to it: it may have learned a class that the split holds out.
-        part, dealt_with = holdout.parts(columns, np.where(is_unknown, "unknown", part), held_out_only)
+        part, split_unit = holdout.parts(columns, np.where(is_unknown, "unknown", part), held_out_only)
         tested = part == "test"
-        if holdout.by and tested.any() and (held_out_only or (dealt_with[tested] != "").all()):
-            unit_by, unit = holdout.by, np.where(dealt_with == "", unit, dealt_with)
+        if holdout.by and tested.any() and (held_out_only or (split_unit[tested] != "").all()):
+            unit_by, unit = holdout.by, np.where(split_unit == "", unit, split_unit)
             by = holdout.by
         elif "test" in holdout.columns["part"]:
             by = None

@@ -131,17 +131,17 @@ def _conditions(data: Signatures) -> dict[str, str | None]:
 
 def _protocol(data: Signatures, by: str | None) -> tuple[str, str]:
     making = _making(data)
-    dealt, held_out = _HELD_OUT.get(by, (f"split by {by}", f"Samples with the same {by} are held out together."))
+    split, held_out = _HELD_OUT.get(by, (f"split by {by}", f"Samples with the same {by} are held out together."))
     if "scans" in data and by == "random":
         return "paper", held_out
     if not making.get("center"):
-        return dealt, held_out
+        return split, held_out
     if making["center"] == "origin":
         held_out = f"Range counts from the echoes' origin, whose place on a target can give it away. {held_out}"
     if not (offset := making["range_offset"]):
-        return "paper" if by == "random" else f"centred, {dealt}", f"The target stands at a known range. {held_out}"
+        return "paper" if by == "random" else f"centred, {split}", f"The target stands at a known range. {held_out}"
     reach = f"±{offset:.3g} m"
-    name = f"offset {reach}, {dealt}"
+    name = f"offset {reach}, {split}"
     if by in ("sector", "object") and making["center"] == "target":
         strict = "strict" if offset == STRICT_OFFSET else f"strict ({reach})"
         name = f"{strict}, objects held out" if by == "object" else strict

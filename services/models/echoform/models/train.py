@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, ClassVar, get_args
 
 import numpy as np
-from pydantic import Field, ValidationError
+from pydantic import Field
 
 from echoform.contracts import (
     Array,
@@ -31,7 +31,7 @@ from echoform.contracts.provenance import result_shaping
 from echoform.contracts.randomness import generator
 from echoform.contracts.stage import Checkpoint, Count
 from echoform.contracts.storage import Location
-from echoform.contracts.yaml_file import dotted, first_problem
+from echoform.contracts.yaml_file import validated
 from echoform.signal.holdout import Holdout
 
 from . import protocol
@@ -169,7 +169,7 @@ def train(
     samples = Samples(data, classifier.needs(), name, start.expects if start and resample else None)
     if start:
         _check_fits(start, samples)
-    columns = _dealt(samples.columns, split)
+    columns = _with_parts(samples.columns, split)
     # Sorted by id, so that the order of rows changes nothing.
     by_id = np.argsort(columns["id"])
     rows = {part: by_id[columns["part"][by_id] == part] for part in PARTS}
@@ -231,16 +231,16 @@ def train(
     return stored, replace(predictions, attributes={**predictions.attributes, **own})
 
 
-def _dealt(columns: Columns, split: Data) -> Columns:
+def _with_parts(columns: Columns, split: Data) -> Columns:
     """The columns with `part` and `unit`. The split may be of the samples' members, or made by hand."""
-    dealt = split.select(columns["id"])
-    if "untraced" in columns and "thing" in dealt:  # the split has seen them before noise was added
-        columns = {**columns, **{name: dealt[name] for name in ("thing", "fingerprint")}}
-    columns = {**columns, "label": dealt["label"]} if "label" in dealt and "label" not in columns else columns
-    columns = {**columns, "part": Holdout.of(split).parts(columns, dealt["part"])[0], "unit": dealt["unit"]}
+    given = split.select(columns["id"])
+    if "untraced" in columns and "thing" in given:  # the split has seen them before noise was added
+        columns = {**columns, **{name: given[name] for name in ("thing", "fingerprint")}}
+    columns = {**columns, "label": given["label"]} if "label" in given and "label" not in columns else columns
+    columns = {**columns, "part": Holdout.of(split).parts(columns, given["part"])[0], "unit": given["unit"]}
     settled = Holdout(columns, split.attributes["by"]).settled()
-    columns["part"] = np.where(settled == dealt["part"], settled, UNUSED)
-    if lost := [part for part in ("train", "test") if part in dealt["part"] and part not in columns["part"]]:
+    columns["part"] = np.where(settled == given["part"], settled, UNUSED)
+    if lost := [part for part in ("train", "test") if part in given["part"] and part not in columns["part"]]:
         raise InputError(
             f"no sample is left in the {lost[0]} part: each holds recordings of another part. "
             "Give the split to the sequence stage too, or split by object"
@@ -291,11 +291,7 @@ def _check_fits(start: Trained, samples: Samples) -> None:
 
 def _resolve(model: str | Mapping[str, Any] | ModelChoice | Classifier) -> tuple[str, Classifier]:
     if not isinstance(model, Classifier):
-        try:
-            choice = ModelChoice.model_validate(as_mapping(model))
-        except ValidationError as error:
-            place, reason = first_problem(error)
-            raise InputError(f"{dotted(('model', *place))}: {reason}") from None
+        choice = validated(ModelChoice, as_mapping(model), "model.")
         return choice.name, choice.classifier
     module, class_name = type(model).__module__, type(model).__name__
     for name, entry in installed("models").items():
