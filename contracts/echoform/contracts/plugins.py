@@ -5,14 +5,24 @@ import hashlib
 import importlib.util
 import sys
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Any, Literal, Protocol, TypeVar
 
 import entrypoints
 
 from .errors import InputError, suggest
 
-Group = Literal["stages", "models", "kinds", "inspectors", "exporters"]
+Group = Literal["stages", "models", "kinds", "inspectors", "exporters", "commands"]
 Plugin = TypeVar("Plugin")
+
+
+class PipelineRunner(Protocol):
+    """A command plugin's `context.obj`. It runs a pipeline as `orchestrator run` does, and raises if any of it fails.
+
+    `source` and the options `store`, `address` and `overrides` are those of `run_pipeline`.
+    It returns what `--json` prints, and the locations of the pages as `reports`. With `quiet`, it prints nothing.
+    """
+
+    def __call__(self, source: Any, *, quiet: bool = False, **options: Any) -> dict[str, Any]: ...
 
 
 @functools.cache

@@ -8,9 +8,10 @@ from typing import Annotated
 import typer
 
 from .commands import BAD_INPUT, FAILED
-from .commands.rcs import rcs
+from .commands.from_plugins import WithPlugins
 
 app = typer.Typer(
+    cls=WithPlugins,
     help="Radar signature research: from meshes and rail-radar scans to scored classifiers.",
     no_args_is_help=True,
     add_completion=False,
@@ -40,9 +41,6 @@ def run(
     from .commands.run import run_and_print
 
     run_and_print(pipeline, store=store, address=address, overrides=overrides or (), dry_run=dry_run, as_json=as_json)
-
-
-app.command()(rcs)
 
 
 @app.command()

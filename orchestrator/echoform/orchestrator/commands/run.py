@@ -7,10 +7,12 @@ import signal
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import typer
 from rich.console import Console
 
+from echoform.contracts import InputError
 from echoform.contracts.yaml_file import Document
 
 from .. import summary
@@ -53,6 +55,13 @@ def run_and_print(
         summary.print_failures(result, Console(stderr=True))
         raise typer.Exit(BAD_INPUT if all(failure.bad_input for *_, failure in result.failures) else FAILED)
     return result
+
+
+def run_for_plugin(source: Any, *, quiet: bool = False, **options: Any) -> dict[str, Any]:
+    result = run_pipeline(source, console=Console(quiet=True), **options) if quiet else run_and_print(source, **options)
+    for *_, failure in result.failures:
+        raise (InputError if failure.bad_input else OSError)(failure.message)
+    return summary.as_json(result) | {"reports": result.reports}
 
 
 @contextlib.contextmanager

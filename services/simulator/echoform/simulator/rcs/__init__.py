@@ -1,4 +1,4 @@
-"""`rcs`: a mesh's RCS against angle, range against aspect and ISAR image, with no pipeline to write."""
+"""The command `orchestrator rcs`. `orchestrator --help` imports this module, so it imports nothing heavy."""
 
 from typing import Annotated
 
@@ -6,6 +6,7 @@ import typer
 
 
 def rcs(
+    context: typer.Context,
     mesh: Annotated[str, typer.Argument(help="A mesh or CAD file, or a built-in vessel such as ferry.")],
     frequency: Annotated[str, typer.Option(metavar="10GHz", help="The middle of the band.")] = "10 GHz",
     bandwidth: Annotated[
@@ -47,15 +48,22 @@ def rcs(
     address: Annotated[str | None, typer.Option(metavar="RAY|none", help="As for run.")] = None,
 ) -> None:
     """Plot a mesh's hot spots, RCS against angle, range against aspect and an ISAR image, and write its RCS as CSV."""
-    from .rcs_pipeline import RcsRequest, naming_options
-    from .run import run_and_print
+    from .options import read_angles, read_hertz, read_targets
+    from .pipeline import RcsPipeline
 
-    placement = {"units": units, "length": length, "up": up, "forward": forward}
-    request = RcsRequest.read(
-        mesh, placement, frequency, bandwidth, theta or ["90"], phi or ["0:359:1"], isar, overrides or (), as_built
+    looks = None
+    if isar:
+        looks = [] if [text.casefold() for text in isar] == ["none"] else read_angles("isar", isar)
+    pipeline = RcsPipeline(
+        *read_targets(mesh, as_built, units=units, length=length, up=up, forward=forward),
+        frequency=read_hertz("frequency", frequency, gt=0),
+        bandwidth=None if bandwidth is None else read_hertz("bandwidth", bandwidth, ge=0),
+        theta=read_angles("theta", theta or ["90"]),
+        phi=read_angles("phi", phi or ["0:359:1"]),
+        looks=looks,
+        hot_spots=hot_spots,
+        report={"level": level, "sector": sector},
+        overrides=overrides or (),
     )
-    with naming_options():
-        document, settings = request.pipeline(store, hot_spots, {"level": level, "sector": sector})
-        result = run_and_print(document, store=store, address=address, overrides=settings)
-    for page in result.reports:
+    for page in pipeline.run(context.obj, store, address):
         print(f"Table: {page.removesuffix('report.html')}rcs.csv")
