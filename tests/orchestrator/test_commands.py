@@ -191,6 +191,42 @@ def test_init_writes_an_example_and_never_replaces_a_file(project, cli):
     assert project.file.read_bytes() == (CHECKOUT / "pipeline.yaml").read_bytes()
 
 
+COMMAND = '''
+import typer
+
+def count(context: typer.Context, tasks: int = 1):
+    """Count in a pipeline."""
+    pipeline = {"stages": {"n": {"uses": "./toy.py:Count", "tasks": tasks}}}
+    print(context.obj(pipeline, address="none", quiet=True)["stages"]["n"][0]["outputs"]["features"])
+'''
+
+
+def test_a_package_adds_commands_and_a_broken_one_stops_only_itself(project, cli, monkeypatch):
+    (project.folder / "my_commands.py").write_text(COMMAND)
+    (about := project.folder / "mine-1.dist-info").mkdir()
+    points = "count = my_commands:count\nlost = a_missing_module:lost\nschema = my_commands:count"
+    (about / "entry_points.txt").write_text(f"[echoform.commands]\n{points}")
+    monkeypatch.syspath_prepend(project.folder)
+    listed = " ".join(cli("--help").split())
+    assert all(
+        text in listed for text in ("rcs Plot a mesh", "count Count in a pipeline.", "lost BROKEN", "schema Print")
+    )
+    assert len(load(cli("count --tasks 2").splitlines()[-1])) == 2
+    assert "nothing to count" in cli("count --tasks 0", 2)
+    assert "the command 'lost' failed to load: ModuleNotFoundError" in cli("lost a --b", 2)
+
+
+@pytest.mark.parametrize(
+    ("origin", "stays"), [("measured", True), ("imported", True), (None, True), ("simulated", False)]
+)
+def test_clean_tells_a_measurement_of_any_kind_by_its_origin(project, cli, origin, stays):
+    toy = project.folder / "toy.py"
+    toy.write_text(toy.read_text().replace('origin = "simulated"', f"origin = {origin!r}"))
+    project.write(SCORED).run()
+    cli("clean --all")
+    assert [path.name for path in project.store.glob("outputs/*/*")] == ["features.zarr"] * stays
+
+
 def test_clean_removes_only_outputs_that_no_pipeline_uses(project, cli):
     project.write(SCORED).run()
     project.run("stages.add.sweep.plus=[2, 3]")

@@ -36,6 +36,7 @@ class Count(Stage):
     """The numbers from `first`, one a task."""
 
     gives = ("features",)
+    origin = "simulated"
 
     tasks: int = 3
     first: float | None = 0

@@ -8,14 +8,13 @@ from collections.abc import Iterable
 
 from rich.filesize import decimal
 
-from echoform.contracts import DatasetError, InputError
+from echoform.contracts import DatasetError, InputError, Provenance
 from echoform.contracts.storage import METADATA, STORE_MARK, Location, read_mark, read_root
 
 from ..cache.latest import forget, indexes
 from ..cache.objects import reaching
 from ..cache.store import ATTEMPT, Store
 
-_MEASURABLE_KINDS = ("scans", "profiles")
 _PARTIAL = r"\.[0-9a-f]{32}\.partial"
 _OUTPUT = re.compile(rf"outputs/({ATTEMPT})/([^/]+\.zarr|{_PARTIAL})/(.+)")
 _ZARR_OBJECT = re.compile(r"(.+/)?zarr\.json|.+/c(/\d+)*")
@@ -78,7 +77,7 @@ def _ids_in(store: Store, key: str) -> list[str]:
 
 
 def _outputs_by_attempt(store: Store, keys: Iterable[str]) -> tuple[dict[str, list[str]], set[str]]:
-    """The objects that each attempt wrote, and the attempts whose data came from outside the store."""
+    """The objects that each attempt wrote, and the attempts whose data may have come from outside the store."""
     datasets: dict[tuple[str, str], list[str]] = defaultdict(list)
     for match in filter(None, map(_OUTPUT.fullmatch, keys)):
         datasets[match[1], match[3]].append(match[4])
@@ -86,12 +85,13 @@ def _outputs_by_attempt(store: Store, keys: Iterable[str]) -> tuple[dict[str, li
     measured = set()
     for (attempt, folder), names in datasets.items():
         prefix, kind = f"outputs/{attempt}/{folder}", folder.removesuffix(".zarr")
-        written, derived = {name for name in names if _ZARR_OBJECT.fullmatch(name)}, False
+        written, made = {name for name in names if _ZARR_OBJECT.fullmatch(name)}, Provenance()
         with contextlib.suppress(DatasetError):  # cut short or damaged
             root = read_root(store.locate(prefix))
             written = {METADATA, *read_mark(root)} if root.get("kind") == kind else set()
-            derived = bool(root["provenance"]["inputs"])
-        if kind in _MEASURABLE_KINDS and not derived:
+            made = Provenance.model_validate(root["provenance"])
+        is_computed = made.origin == "simulated" if made.origin else bool(made.inputs)
+        if folder.endswith(".zarr") and not is_computed:
             measured.add(attempt)
         if written:
             ours[attempt] += [f"{prefix}/{name}" for name in names if name in written]
