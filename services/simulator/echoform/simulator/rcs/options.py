@@ -20,8 +20,8 @@ def read_targets(mesh: str, as_built: bool, **placement: str | None) -> tuple[st
         raise InputError(f"--{next(iter(given))} is for mesh files, and there is no file '{mesh}'")
     target: dict[str, Any] = {"mesh" if is_file else "builtin": mesh} | given
     name = re.sub(r"[.=]", "_", Path(mesh).stem).strip() or "target"  # it becomes part of a dotted key
-    # An empty mapping and not True, so that --set can give one size.
-    both = {f"{name} as drawn": target | {"as_built": False}, f"{name} as built": target | {"as_built": {}}}
+    ways: dict[str, Any] = {"as drawn": False, "as built": {}}  # not True, so that --set can give one size
+    both = {f"{name} {way}": target | {"as_built": sizes} for way, sizes in ways.items()}
     return name, both if as_built else {name: target}
 
 
