@@ -38,10 +38,7 @@ class Pair(BaseModel, frozen=True, extra="forbid"):
 
 
 class Comparison(Schema):
-    """Two sets of echoes, aligned on one grid. Along `side`, the reference comes first.
-
-    Levels are in dBsm if either set is calibrated, since the other is then brought to its level.
-    """
+    """Two sets of echoes on one grid, the reference first. Levels are in dBsm if either set is calibrated."""
 
     kind: ClassVar[str] = "comparison"
     version: ClassVar[int] = 1
@@ -49,7 +46,7 @@ class Comparison(Schema):
         "rcs": _array("aspect", "side", "pol", "frequency", units="dB", description="One pair after another."),
         "angle": _array("aspect", units="degree", description="The reference's angle that moves."),
         "pol": POL,
-        "frequency": rising("frequency", "Hz", "Those of the coarser set, within the band of both."),
+        "frequency": rising("frequency", "Hz", "The coarser set's, within both bands."),
         "profile": _array("aspect", "side", "pol", "range", units="dB", description="Range profiles.", optional=True),
         "range": _array("range", units="m", description="Both sides have one zero.", optional=True),
         "image": _array("imaged", "side", "pol", "row", "column", units="dB", description="ISAR.", optional=True),
@@ -60,11 +57,11 @@ class Comparison(Schema):
     sides: tuple[str, str] = ("reference", "other")
     """Their names."""
     calibrated: tuple[bool, bool] = (True, True)
-    """Where both are, the level offset stays in the levels and in the error."""
+    """If both are, the level offset is not removed."""
     centered: bool = False
-    """Whether range is zero at the middle of a simulated target's bounding box, or else at the reference's zero."""
+    """Whether range zero is the middle of a simulated target's bounding box, and not the reference's."""
     floor_db: float = 80.0
-    """For the error, levels are raised to this far below the reference's peak."""
+    """The error's floor, below the reference's peak."""
     pairs: list[Pair] = []
     metrics: dict[str, float] = {}
     """The means over all pairs."""

@@ -25,7 +25,7 @@ def _from_settings(stored: Stored) -> None:
 
 
 class Echoes(Schema):
-    """The far field of targets, one sample for each target and aspect. It is monostatic unless a receiver is named."""
+    """The far field, with one sample for each target and aspect."""
 
     kind: ClassVar[str] = "echoes"
     version: ClassVar[int] = 3
@@ -35,7 +35,7 @@ class Echoes(Schema):
             axes=("sample", "pol", "frequency"),
             dtypes=("complex64",),
             units="m",
-            description="S in E_s = S exp(-jkr) / r, so that RCS = 4 pi |S|^2.",
+            description="S in the scattered field S exp(-jkr)/r.",
         ),
         "late_field": ArraySpec(
             axes=("sample", "pol", "frequency"),
@@ -43,7 +43,7 @@ class Echoes(Schema):
             units="m",
             optional=True,
             sparse=True,
-            description="The part of `field` that would wrap round the range window. Profiles and images subtract it.",
+            description="What would wrap round the range window. Profiles and images subtract it from `field`.",
         ),
         "pol": POL,
         "frequency": rising("frequency", "Hz", "Not always evenly spaced."),
@@ -51,11 +51,9 @@ class Echoes(Schema):
             axes=("sample",),
             dtypes=("float32",),
             optional=True,
-            description="The share of the intercepted power in ray tubes that were stopped before they left.",
+            description="The share of intercepted power in stopped ray tubes.",
         ),
-        "method": ArraySpec(
-            axes=("sample",), dtypes=(TEXT,), optional=True, description="The method that solved the sample."
-        ),
+        "method": ArraySpec(axes=("sample",), dtypes=(TEXT,), optional=True, description="`exact` or `grid`."),
         "rays_per_wavelength": ArraySpec(
             axes=("sample",), dtypes=("float32",), optional=True, description="The grid's density; 0 for exact tubes."
         ),
@@ -64,70 +62,66 @@ class Echoes(Schema):
             dtypes=("float64",),
             units="m",
             optional=True,
-            description="The range of the target's nearest and farthest point, its mirror image in a sea included.",
+            description="The nearest and farthest range of the target and its sea image.",
         ),
-        "target": names("target", "The targets that `preview` shows.", optional=True),
+        "target": names("target", "Their names.", optional=True),
         "preview": ArraySpec(
             axes=("target", "row", "column", "rgb"),
             dtypes=("uint8",),
             optional=True,
-            description="A picture of each target.",
+            description="A picture.",
         ),
         "size": ArraySpec(
-            axes=("target", "xyz"), dtypes=("float64",), units="m", optional=True, description="Each target's extent."
+            axes=("target", "xyz"), dtypes=("float64",), units="m", optional=True, description="Of its bounding box."
         ),
         "center": ArraySpec(
             axes=("target", "xyz"),
             dtypes=("float64",),
             units="m",
             optional=True,
-            description="The middle of each target's bounding box.",
+            description="Of its bounding box.",
         ),
-        "triangles": ArraySpec(
-            axes=("target",), dtypes=("int64",), optional=True, description="Each target's facet count."
-        ),
+        "triangles": ArraySpec(axes=("target",), dtypes=("int64",), optional=True, description="Their number."),
         "mesh": ArraySpec(
             axes=("facet", "corner", "xyz"),
             dtypes=("float64",),
             units="m",
             optional=True,
-            description="The triangles of all targets, one target after another.",
+            description="One target after another.",
         ),
-        "mesh_part": ArraySpec(
-            axes=("facet",), dtypes=("int32",), optional=True, description="Each one's place in `part_name`."
-        ),
+        "mesh_part": ArraySpec(axes=("facet",), dtypes=("int32",), optional=True, description="Indexes `part_name`."),
         "mesh_material": ArraySpec(
-            axes=("facet",), dtypes=("int32",), optional=True, description="Each one's place in its `materials`."
+            axes=("facet",), dtypes=("int32",), optional=True, description="Indexes its `materials`."
         ),
         "part_name": ArraySpec(
             axes=("target", "named_part"),
             dtypes=(TEXT,),
             optional=True,
-            description="Each target's parts, and then empty names.",
+            description="Padded with empty names.",
         ),
         "field_by_part": ArraySpec(
             axes=("sample", "named_part", "pol", "spot"),
             dtypes=("complex64",),
             units="m",
             optional=True,
-            description="Sums to the whole echo: at each of up to 16 frequencies, or at number `len(frequency) // 2`.",
+            description="Sums to the echo, at each of up to 16 frequencies, or at number `len(frequency) // 2`.",
         ),
         "field_by_bounces": ArraySpec(
             axes=("sample", "bounce_count", "pol", "spot"),
             dtypes=("complex64",),
             units="m",
             optional=True,
-            description="Likewise, by edge waves and then 1, 2, 3, and 4 or more bounces.",
+            description="Likewise: edge waves, then 1, 2, 3, and more bounces.",
         ),
     }
 
     calibrated: bool = True
-    """False where `field` is in a measurement's own unit. Its levels are then relative dB, and not dBsm."""
+    """If not, levels are relative dB, and not dBsm."""
     has_phase: bool = True
-    """False where only magnitudes are known. `field` is then real, and gives no profile or image."""
+    """If not, `field` is real, and gives no profile or image."""
     at_sea: bool = False
-    """Whether `field` holds the paths by way of a sea."""
+    """Whether `field` includes a sea's reflections."""
     scenes: dict[str, dict[str, Any]] = {}
-    """With `mesh`, by target: its `materials`, its `sea` and the solver's `options`, to solve it again."""
+    """With `mesh`: each target's `materials`, `sea` and solver `options`."""
     warnings: list[str] = []
     """Reasons to doubt these echoes, as sentences. The run and the report show them."""

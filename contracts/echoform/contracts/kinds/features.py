@@ -8,25 +8,25 @@ from .profiles import CHANNELS
 
 
 class Features(Schema):
-    """Numbers derived from each sample, named along the last axis."""
+    """Numbers derived from each sample."""
 
     kind: ClassVar[str] = "features"
     version: ClassVar[int] = 2
     upgrades: ClassVar[Mapping[int, Upgrade]] = {1: only_additions}
     arrays: ClassVar[Mapping[str, ArraySpec]] = {
         "feature": ArraySpec(axes=("sample", "...", "name"), dtypes=("float32",)),
-        "name": names("name", "What each feature is."),
+        "name": names("name", "Of each feature."),
         "pol": CHANNELS.model_copy(update={"optional": True}),
         "window_range": ArraySpec(
             axes=("window", "edge"),
             dtypes=("float64",),
             units="m",
             optional=True,
-            description="The first and last range cell of each window. Window 0 is the whole profile.",
+            description="Each window's ends. Window 0 is the whole profile.",
         ),
     }
 
     transform: str = ""
-    """A hash of the learned weights that made them, if any did. Features from another fit mean other things."""
+    """A hash of the learned weights that made them, if any."""
     profiles: dict[str, Any] = {}
-    """The attributes of the profiles that they were made from, if any."""
+    """The attributes of their profiles."""

@@ -6,7 +6,7 @@ from .coordinates import POL
 
 
 class HotSpots(Schema):
-    """Where on the mesh some echoes come from. Each sample has the id and the columns of its echo."""
+    """Where on the mesh echoes come from. Samples have their echoes' ids and columns."""
 
     kind: ClassVar[str] = "hotspots"
     version: ClassVar[int] = 1
@@ -15,10 +15,10 @@ class HotSpots(Schema):
             axes=("sample", "pol", "facet"),
             dtypes=("float32",),
             units="m2",
-            description="For each triangle of the target's `mesh`, and then zeros: the RCS credited to its flat face.",
+            description="The RCS of each triangle's flat face, in the order of `mesh`. Padded with zeros.",
         ),
         "pol": POL,
     }
 
     frequency: float = 0.0
-    """In Hz: the middle one of the echoes."""
+    """The echoes' middle one, in Hz."""

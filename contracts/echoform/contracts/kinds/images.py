@@ -16,7 +16,7 @@ class Images(Schema):
         "image": ArraySpec(
             axes=("sample", "pol", "y", "x"),
             dtypes=("complex64", "float32"),
-            description="Linear amplitude in the scan's units, with its phase if complex.",
+            description="Linear, in the scan's units.",
         ),
         "pol": POL,
         "y": rising("y", "m", "Away from the rail."),

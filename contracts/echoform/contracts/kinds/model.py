@@ -54,7 +54,7 @@ def _former_phi(fingerprints: NDArray[Any]) -> NDArray[Any]:
 
 
 class Model(Schema):
-    """A trained model: its state as arrays, never pickle, and what it takes to use it."""
+    """A trained model, as arrays and never as pickle."""
 
     kind: ClassVar[str] = "model"
     version: ClassVar[int] = 3
@@ -65,43 +65,43 @@ class Model(Schema):
             axes=("...",),
             description="Where its training embeddings lie, and its `validation` samples' familiarity and `rate`.",
         ),
-        "class": names("class", "The labels that it tells apart, in the order of its outputs."),
+        "class": names("class", "Its labels, in the order of its outputs."),
         "train_id": names("train_id", "The samples that it was fitted to.", optional=True),
         "validation_id": names("validation_id", "The samples that stopped and calibrated it.", optional=True),
         "test_id": names("test_id", "The samples that were held out.", optional=True),
         **{
-            f"{part}/*": ArraySpec(axes=(f"{part}_id", "..."), description="Their identity, and their `unit`.")
+            f"{part}/*": ArraySpec(axes=(f"{part}_id", "..."), description="Their identity and `unit`.")
             for part in _PARTS
         },
         "parents/*": ArraySpec(axes=("...",), description="The same for each model that it started from or holds."),
-        "object": names("object", "The things or objects that it has seen.", optional=True),
+        "object": names("object", "The things that it has seen.", optional=True),
     }
 
     plugin: str
     parameters: dict[str, Any] = {}
     classifier: bool = False
-    """Whether it gives probabilities. Otherwise it is a transform, such as that of the `bp` stage."""
+    """If not, it is a transform, such as `bp`."""
     expects: dict[str, Any] = {}
-    """The input that it was trained on: for a classifier, a `Signature` for each kind."""
+    """Its input: for a classifier, a `Signature` for each kind."""
     temperature: float = 1.0
-    """Divides the logits. Fitted on the validation part."""
+    """Divides the logits."""
     threshold: float | None = None
-    """It answers `unknown` where the familiarity is below this. With None it never does."""
+    """Below this familiarity, the answer is `unknown`."""
     false_rejections: float = 0.0
-    """The share of known samples that the threshold was set to reject, on the validation part."""
+    """The share of known samples that the threshold should reject."""
     members: list[dict[str, Any]] = []
-    """Attributes of the models inside this one. The names of the first one's arrays start with `member0.`."""
+    """Attributes of the models inside it, whose arrays start with `member0.` and so on."""
     packed: dict[str, list[tuple[str, tuple[int, ...]]]] = {}
-    """For each `state/` array that holds many end to end, as a classifier's do: their names and shapes, in order."""
+    """The names and shapes of what each `state/` array holds end to end."""
     history: dict[str, list[float]] = {}
-    """Values for each epoch, such as `train_loss` and `validation_loss`."""
+    """By epoch, such as `validation_loss`."""
     summary: dict[str, float] = {}
-    """`cpu_seconds` and `seconds` of training, and such figures as `parameter_count`, `best_epoch` and `alpha`."""
+    """Such as `cpu_seconds`, `parameter_count` and `best_epoch`."""
     model_id: str = ""
-    """A hash of its state."""
+    """A hash of the model's state."""
     split: dict[str, Any] = {}
-    """The attributes of the split that it was trained on."""
+    """Its split's attributes."""
     own_metrics: dict[str, float] = {}
-    """Its score on that split's test part."""
+    """The model's scores on its own test part."""
     libraries: dict[str, str] = {}
-    """The versions that it was trained under."""
+    """Their versions in training."""

@@ -18,11 +18,10 @@ def _explained(units: str, description: str) -> ArraySpec:
 
 
 class Predictions(Schema):
-    """A model's answer for each sample.
+    """A model's answers.
 
-    The column `answer` is the likeliest class, or `unknown`. `label` is the truth, where it is known. `part` is
-    `test` for samples that count as unseen, and `unknown` for those of held-out classes. `unit` is what intervals
-    resample, and `fingerprint` is equal for copies.
+    The column `answer` is the likeliest class or `unknown`, and `label` the truth. `part` is `test` for unseen samples,
+    and `unknown` for held-out classes. Intervals count each `unit`.
     """
 
     kind: ClassVar[str] = "predictions"
@@ -35,55 +34,54 @@ class Predictions(Schema):
             axes=("sample",),
             dtypes=("float32",),
             optional=True,
-            description="Higher for samples that are more like the training data. Its scale is the model's own.",
+            description="On the model's own scale.",
         ),
         "embedding": ArraySpec(
             axes=("sample", "dimension"),
             dtypes=("float32",),
             optional=True,
-            description="The model's last hidden layer.",
+            description="The last hidden layer.",
         ),
-        "baseline_cue": names("baseline_cue", "The simple cues that baselines were fitted to.", optional=True),
+        "baseline_cue": names("baseline_cue", "What each baseline sees.", optional=True),
         "baseline_answer": ArraySpec(
             axes=("sample", "baseline_cue"),
             dtypes=("int32",),
             optional=True,
-            description="Each baseline's answer, as a place in `class`.",
+            description="Indexes `class`.",
         ),
         "explained_id": names("explained_id", "Some test samples, each class in turn.", optional=True),
-        "explained_range": _explained("m", "The range of each cell."),
-        "explained_level": _explained("dB", "The echo's power, relative to its peak."),
-        "explained_reliance": _explained("dB", "How far the answer's odds fall when the cell's stretch is silenced."),
+        "explained_range": _explained("m", "Of each cell."),
+        "explained_level": _explained("dB", "Relative to the peak."),
+        "explained_reliance": _explained("dB", "How far the answer's odds fall without this stretch."),
     }
 
     model: str = ""
     """The plugin that answered."""
     temperature: float = 1.0
-    """What the logits were divided by. `probability ** temperature`, normalised, is the uncalibrated answer."""
+    """Divides the logits."""
     threshold: float | None = None
-    """The answer is `unknown` where the familiarity is below this. With None it never is."""
+    """Below this familiarity, the answer is `unknown`."""
     false_rejections: float = 0.0
-    """The share of known samples that the threshold was set to reject, on the validation part."""
+    """The share of known samples that the threshold should reject."""
     metrics: dict[str, dict[str, float]] = {}
-    """Scores for each part, such as `{"test": {"accuracy": 0.9}}`. Each recording counts once. `accuracy` is that
-    of the likeliest class, `rejected` is the share answered `unknown`, and the part `unknown` has the `auroc`."""
+    """By part, counting each recording once: the likeliest class's `accuracy`, the share `rejected`, and `auroc`."""
     cues: dict[str, str] = {}
-    """What each `baseline_cue` measures in this data."""
+    """What each `baseline_cue` measures."""
     model_id: str = ""
-    """The same on a model and on all its predictions."""
+    """A hash of the model's state."""
     own_test: bool = True
-    """Whether these are the answers for the data that the model was trained from."""
+    """Whether this is the data that the model was trained from."""
     own_metrics: dict[str, float] = {}
-    """The model's score on the test part of that data."""
+    """The model's scores on its own test part."""
     condition: str = ""
-    """How this data differs from that data, such as `5 dB`."""
+    """How it differs from that data, such as `5 dB`."""
     protocol: str = ""
-    """A short name for how the test part was made, such as `strict`."""
+    """How the test part was made, such as `strict`."""
     protocol_meaning: str = ""
     notes: list[str] = []
-    """Sentences that belong beside the accuracy wherever it is shown."""
+    """Sentences to show beside the accuracy."""
     unit_name: str = "unit"
-    """What the column `unit` holds, such as `sector`."""
+    """Such as `sector`."""
     repeat: int = 1
     """Of the model's split, as are `fold` and `folds`."""
     fold: int | None = None
@@ -92,9 +90,9 @@ class Predictions(Schema):
     """How many samples repeat another's recording."""
     snr_db: float | None = None
     noise: str = ""
-    """Such as `clean` or `5 dB`; empty where the data does not say."""
+    """Such as `clean` or `5 dB`, if known."""
     channels: str = ""
-    """The polarizations that the model was given."""
+    """The model's polarizations."""
 
     @classmethod
     def check_values(cls, name: str, values: NDArray[Any]) -> None:

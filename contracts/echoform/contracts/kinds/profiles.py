@@ -31,14 +31,14 @@ class Profiles(Schema):
     }
 
     snr_db: float | None = None
-    """The signal-to-noise ratio of the noise that was added; None where none was."""
+    """Of the added noise, if any."""
     range_offset: float = 0.0
-    """Each profile was moved by a random distance of at most this many metres either way."""
+    """The largest random shift either way, in metres."""
     center: Literal["origin", "target"] | None = None
-    """What stood at range zero before that: the mesh's origin or the target's middle. None for measured profiles."""
+    """Range zero before that: `origin` or `target`. None if measured."""
     window: str | None = None
-    """The taper over frequency, where it is known."""
+    """The taper over frequency, if known."""
     band: tuple[float, float] | None = None
-    """The lowest and highest frequency in Hz, where they are known."""
+    """Its ends in Hz, if known."""
     normalized: bool | None = None
-    """Whether each sample was scaled to a peak of 1, where that is known."""
+    """Whether each sample's peak is 1, if known."""

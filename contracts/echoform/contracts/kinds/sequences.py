@@ -9,10 +9,10 @@ MEMBER = "member"
 
 
 class Sequences(Profiles):
-    """Runs of range profiles of one object, from neighbouring aspects or times.
+    """Runs of one object's range profiles.
 
-    The column `member` holds the id of each look's profile. A short run ends in looks of zeros, with empty ids. The
-    other columns are those of the middle look, and the attributes are the profiles'.
+    The column `member` holds each look's id. Short runs are padded with zeros and empty ids. Other columns are the
+    middle look's.
     """
 
     kind: ClassVar[str] = "sequences"

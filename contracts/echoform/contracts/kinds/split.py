@@ -10,10 +10,7 @@ UNUSED = "unused"
 
 
 class Split(Schema):
-    """The part that each sample belongs to. `unknown` holds the classes that no model is trained or validated on.
-
-    An image or a sequence whose members lie in several parts is `unused`.
-    """
+    """Each sample's part. `unknown` holds the held-out classes, and `unused` what has members in several parts."""
 
     kind: ClassVar[str] = "split"
     version: ClassVar[int] = 3
@@ -23,17 +20,17 @@ class Split(Schema):
         "unit": ArraySpec(
             axes=("sample",),
             dtypes=(TEXT,),
-            description="What was kept whole: the sample's object, its sector, its group or its own id.",
+            description="What was kept whole: an object, sector, group or id.",
         ),
     }
 
     by: str
     """`sector`, `random` or a column's name."""
     unknown: list[str] = []
-    """The classes that are held out whole."""
+    """The held-out classes."""
     repeat: int = 1
     fold: int | None = None
-    """Which fold is the test part, from 1; None without cross-validation."""
+    """The tested fold, from 1."""
     folds: int | None = None
     copies: int | None = None
-    """How many samples repeat another's recording. Each is in the same part as that one."""
+    """How many samples repeat another's recording."""
