@@ -1,4 +1,6 @@
+import base64
 import json
+import re
 import struct
 from pathlib import Path
 
@@ -8,9 +10,10 @@ import trimesh
 from PIL import Image
 
 from echoform.contracts import InputError
-from echoform.simulator.targets import meshes, read_mesh
+from echoform.simulator.targets import read_mesh
 from echoform.simulator.targets.describe import describe_mesh
-from echoform.simulator.targets.meshes import mesh_files, stored
+from echoform.simulator.targets.meshes import stored
+from echoform.simulator.targets.meshes.files import mesh_files
 
 # No two axes alike and no symmetry, so any wrong turn or mirroring shows.
 CORNERS = np.array([(1, 1, 1), (9, 1, 1), (1, 3, 1), (1, 1, 5)], dtype=float)
@@ -21,6 +24,8 @@ OBJ = "v 1 1 1\nv 9 1 1\nv 1 3 1\nv 1 1 5\nf 1 3 2\nf 1 2 4\nf 1 4 3\nf 2 3 4\n"
 MAST = Path(__file__).with_name("data") / "mast.step"
 # An outline of area 7 in the shape of a U: a fan from any corner covers the notch.
 NOTCHED = [(0, 0), (3, 0), (3, 3), (2, 3), (2, 1), (1, 1), (1, 3), (0, 3)]
+SQUARE = [(0, 0, 0), (2, 0, 0), (2, 2, 0), (0, 2, 0)]
+HALVES = {frozenset(SQUARE) - {SQUARE[corner]} for corner in (1, 3)}
 
 
 def triangles_in(path, **placement):
@@ -174,6 +179,66 @@ def test_collada_units_up_axis_and_transforms_are_believed(tmp_path):
     np.testing.assert_allclose(triangles_in(save(path, dae(CORNERS, FACES))), WEDGE[..., [0, 2, 1]] * [1, -1, 1])
 
 
+@pytest.mark.parametrize(
+    ("tag", "lists"),
+    [
+        ("triangles", ["0 1 2 0 2 3"]),
+        ("tristrips", ["1 0 2 3"]),
+        ("trifans", ["0 1 2 3"]),
+        ("polygons", ["0 1 2", "2 3 0"]),
+    ],
+)
+def test_each_collada_primitive_takes_its_own_column_of_indices(tmp_path, tag, lists):
+    inputs = '<input semantic="NORMAL" source="#p" offset="0"/><input semantic="VERTEX" source="#v" offset="1"/>'
+    rows = "".join(f"<p>3 {' 3 '.join(indices.split())}</p>" for indices in lists)
+    text = re.sub("(?s)<polylist.*</polylist>", f"<{tag}>{inputs}{rows}</{tag}>", dae(SQUARE, []))
+    found = triangles_in(save(tmp_path / "a.dae", text), up="z")
+    assert {frozenset(map(tuple, corners)) for corners in found.tolist()} == HALVES
+
+
+@pytest.mark.parametrize(("mode", "indices"), [(4, [0, 1, 2, 0, 2, 3]), (5, [1, 0, 2, 3]), (6, [0, 1, 2, 3])])
+def test_gltf_triangles_strips_and_fans_with_interleaved_positions(tmp_path, mode, indices):
+    content = np.hstack([np.full((4, 2), 7), SQUARE]).astype("<f4").tobytes() + bytes(indices)
+    path = gltf(
+        tmp_path,
+        uri=f"data:application/octet-stream;base64,{base64.b64encode(content).decode()}",
+        bufferViews=[
+            {"buffer": 0, "byteLength": 80, "byteStride": 20},
+            {"buffer": 0, "byteOffset": 80, "byteLength": len(indices)},
+        ],
+        accessors=[
+            {"bufferView": 0, "byteOffset": 8, "componentType": 5126, "count": 4, "type": "VEC3"},
+            {"bufferView": 1, "componentType": 5121, "count": len(indices), "type": "SCALAR"},
+        ],
+        meshes=[{"primitives": [{"attributes": {"POSITION": 0}, "indices": 1, "mode": one} for one in (mode, 1)]}],
+    )
+    found = triangles_in(path, up="z", forward="x")
+    assert {frozenset(map(tuple, corners)) for corners in found.tolist()} == HALVES
+    assert trimesh.triangles.cross(found)[:, 2].tolist() in ([4, 4], [-4, -4])
+
+
+def nested_dae(depth):
+    """Each level holds the one below twice. One of them is doubled in size, and then moved."""
+    twice = "<node><translate>20 0 0</translate><scale>2 2 2</scale>{0}</node>{0}"
+    nodes = ['<node id="n0" name="wedge"><instance_geometry url="#g"/></node>']
+    nodes += [f'<node id="n{n + 1}">' + twice.format(f'<instance_node url="#n{n}"/>') + "</node>" for n in range(depth)]
+    text = dae(CORNERS, FACES).replace('<instance_geometry url="#g"/>', f'<instance_node url="#n{depth}"/>')
+    return text.replace("<scene>", f"<library_nodes>{''.join(nodes)}</library_nodes><scene>")
+
+
+def test_collada_nodes_are_placed_at_each_use(tmp_path):
+    body = read_mesh(save(tmp_path / "a.dae", nested_dae(1)), up="z")
+    np.testing.assert_array_equal(body.triangles, [*2 * WEDGE + [20, 0, 0], *WEDGE])
+    assert len(body.parts["wedge"]) == 8
+
+
+def test_a_file_is_read_again_once_it_or_its_side_file_changes(tmp_path):
+    path = gltf(tmp_path)
+    before = triangles_in(path)
+    save(tmp_path / "wedge data.bin", (2 * WEDGE).astype("<f4").tobytes())
+    np.testing.assert_array_equal(triangles_in(path), 2 * before)
+
+
 @pytest.mark.parametrize("suffix", ["obj", "ply", "dae"])
 @pytest.mark.parametrize("first", range(0, 8, 3))
 @pytest.mark.parametrize("step", [1, -1])
@@ -187,10 +252,9 @@ def test_quads_and_concave_faces_keep_their_area(tmp_path, suffix, first, step):
 
 
 def test_ply_of_quads_alone(tmp_path):
-    square = [(0, 0, 0), (2, 0, 0), (2, 2, 0), (0, 2, 0)]
-    text = ply(square, [(0, 1, 2, 3)])
+    text = ply(SQUARE, [(0, 1, 2, 3)])
     header = text[: text.index("end_header\n") + 11].replace("ascii", "binary_little_endian").encode()
-    for content in (text, header + np.array(square, "<f4").tobytes() + struct.pack("<B4i", 4, 0, 1, 2, 3)):
+    for content in (text, header + np.array(SQUARE, "<f4").tobytes() + struct.pack("<B4i", 4, 0, 1, 2, 3)):
         assert area(triangles_in(save(tmp_path / "a.ply", content), units="m")) == pytest.approx(4)
 
 
@@ -254,6 +318,9 @@ def test_empty_and_junk_files_are_refused_by_name(tmp_path, suffix, content):
         ("a.ply", ply(CORNERS, [(0, 1, 4)]), "not among the file's 4"),
         ("a.ply", ply(CORNERS, []), "no triangle with an area"),
         ("a.dae", dae(CORNERS, FACES, url="#lost"), "lost"),
+        ("nan.dae", dae(np.where(CORNERS == 9, np.nan, CORNERS), FACES), "3 of its 4 triangles have NaN"),
+        ("short.dae", dae(CORNERS, FACES).replace("3 3 3 3", "3 3 3"), "promise 9 corners, and it lists 12"),
+        pytest.param("a.dae", nested_dae(30), "4,294,967,296 triangles", id="nested"),
         ("a.blend", "BLENDER", r"expected a mesh file \(.stl, .obj, .*found '.blend'. Open it in Blender"),
         ("a.stl", "version https://git-lfs.github.com/spec/v1\noid sha256:ab\nsize 9\n", "Git LFS"),
     ],
@@ -279,7 +346,7 @@ def test_a_missing_file_is_refused(tmp_path):
 
 def test_limits(tmp_path, monkeypatch):
     with (tmp_path / "huge.stl").open("wb") as file:
-        file.truncate(meshes.MAX_BYTES + 2**20)
+        file.truncate(stored.MAX_BYTES + 2**20)
     with pytest.raises(InputError, match="513 MiB; the limit is 512 MiB"):
         triangles_in(tmp_path / "huge.stl", units="m")
     monkeypatch.setattr(stored, "MAX_TRIANGLES", 3)

@@ -21,7 +21,7 @@ _PLUMBING = frozenset(
     ]
 )
 """These only carry data and settings, so upgrading one need not cost a day's simulation."""
-_DISTRIBUTIONS = {"sklearn": "scikit-learn", "skrf": "scikit-rf", "collada": "pycollada", "PIL": "pillow"}
+_DISTRIBUTIONS = {"sklearn": "scikit-learn", "skrf": "scikit-rf", "PIL": "pillow"}
 """Spares the search through every installed distribution's files, which would double a cached run's time."""
 
 

@@ -45,7 +45,7 @@ def checked_theta(name: str, theta: Any, at_sea: bool = False) -> Any:
 class TargetStage(Stage):
     origin = "simulated"
     requires: ClassVar[tuple[str, ...]] = ("numba", "trimesh")
-    libraries: ClassVar[tuple[str, ...]] = ("cascadio", "collada", "DracoPy")
+    libraries: ClassVar[tuple[str, ...]] = ("cascadio", "DracoPy")
 
     targets: dict[Name, Target] = Field(min_length=1)
     """By name: `{builtin: ferry}`, `{builtin: sphere, radius: 5 cm}` or `{mesh: ship.glb, length: 130 m}`."""

@@ -8,7 +8,7 @@ import numpy as np
 from echoform.contracts import Array
 from echoform.contracts.fingerprints import digest
 
-from ..targets.meshes import is_cad, read_stored
+from ..targets.meshes.files import is_cad, read_stored
 from ..targets.parameters import Assembly, BaseTarget, Mesh, Shape, Vessel
 from .samples import Columns, ids
 

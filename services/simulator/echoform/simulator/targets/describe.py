@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from .meshes import is_mesh, mesh_files, read_stored, size_text, upright
+from .meshes import size_text, upright
+from .meshes.files import is_mesh, mesh_files, read_stored
 from .preview import render, view
 from .solids import Triangles, area_vectors, bounds, extent, transformed
 

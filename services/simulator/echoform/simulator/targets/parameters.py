@@ -30,7 +30,8 @@ from . import shapes
 from .as_built import AsBuilt
 from .curves import smoothed
 from .fleets import fleet_hull, outline
-from .meshes import Axis, check_format, check_placement, is_cad, mesh_files, read_mesh
+from .meshes import Axis, check_placement, read_mesh
+from .meshes.files import check_format, is_cad, mesh_files
 from .meshes.stored import check_count
 from .parts import combined, left_out, named
 from .solids import Body, moved, rotation, transformed

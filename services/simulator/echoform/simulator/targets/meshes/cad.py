@@ -15,7 +15,7 @@ from echoform.contracts import InputError
 
 from ..solids import Body, extent
 from . import stored
-from .gltf import unpack_glb
+from .gltf import Gltf
 from .stored import StoredMesh
 
 ToleranceFor = Callable[[StoredMesh], float]
@@ -73,9 +73,12 @@ def tessellate(text: str, file_type: str, tolerance: float) -> tuple[Body, int]:
             raise InputError(f"it is damaged ({error[1].strip()}): export it again")
         if done.returncode:
             raise InputError(f"OpenCASCADE failed on it, with exit status {done.returncode}")
-        body, faces = unpack_glb(glb.read_bytes()) if glb.stat().st_size else (Body(np.empty((0, 3, 3))), 0)
+        if not glb.stat().st_size:
+            return Body(np.empty((0, 3, 3))), 0
+        body, meshes = (gltf := Gltf(glb)).mesh().body, gltf.header.get("meshes", [])
+    faces = {primitive["attributes"]["POSITION"] for mesh in meshes for primitive in mesh["primitives"]}
     parts = {name: rows for name, rows in body.parts.items() if not name.startswith("=>")}
-    return Body(body.triangles * _METRES_PER_UNIT[file_type], parts), faces
+    return Body(body.triangles * _METRES_PER_UNIT[file_type], parts), len(faces)
 
 
 def faces_lost(lost: int, faces: int) -> InputError:

@@ -1,27 +1,30 @@
 """COLLADA, which states its unit and its up axis.
 
-This calls pycollada, trimesh's own parser, directly: trimesh drops the up axis, and skips broken parts in silence.
+It is read here because trimesh drops the up axis and skips broken parts, and pycollada misreads rotations and arrays.
 """
 
-import io
+import functools
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
-from xml.etree import ElementTree
+from xml.etree.ElementTree import Element, parse
 
 import numpy as np
 
 from echoform.contracts import Array, InputError
 
-from .polygons import Faces, by_corner_count, triangulate
+from .polygons import Faces, by_corner_count, fan_corners, strip_corners
+from .scenes import Node, flattened, transform
 from .stored import StoredMesh, check_known
+from .text import numbers
 
+_PRIMITIVES = ("triangles", "tristrips", "trifans", "polylist", "polygons")
+_TRANSFORMS = ("matrix", "translate", "rotate", "scale")
+_USES = ("instance_node", "instance_geometry", "instance_visual_scene")
 _READ = (
-    "COLLADA|asset|unit|up_axis|scene|instance_visual_scene|library_(geometries|nodes|visual_scenes)|visual_scene|node|"
-    "matrix|translate|rotate|scale|lookat|instance_(geometry|node)|geometry|mesh|source|float_array|technique_common|"
-    "accessor|param|vertices|input|triangles|tristrips|trifans|polylist|polygons|vcount|p"
+    "COLLADA|asset|unit|up_axis|scene|library_(geometries|nodes|visual_scenes)|visual_scene|node|lookat|"
+    "geometry|mesh|source|float_array|technique_common|accessor|param|vertices|input|vcount|p"
 )
 # With all that is inside them. A controller matters only through <instance_controller>, which is refused.
 _CANNOT_MATTER = re.compile(
@@ -30,94 +33,101 @@ _CANNOT_MATTER = re.compile(
     r"contributor|coverage|created|modified|keywords|revision|subject|title"
 )
 
+Addresses = Mapping[tuple[str, str], Element]
+"""By tag and address, such as `("node", "#hull")`. Exporters do give one id to a node and to its geometry."""
+
 
 def read_collada(path: Path) -> StoredMesh:
-    import collada
-
-    # With looks taken out, a broken texture cannot stop the reading, and every error left is about geometry.
-    root = ElementTree.parse(path).getroot()
-    for parent in root.iter():
-        parent[:] = [child for child in parent if not _CANNOT_MATTER.fullmatch(_name(child))]
-    check_known({f"a <{_name(element)}>" for element in root.iter()}, f"a <({_READ})>")
-    _apply_what_would_be_ignored(root)
-    document = collada.Collada(io.BytesIO(ElementTree.tostring(root)))
-    if document.scene is None:
-        raise InputError("it names no scene to show")
-    groups = (faces for node in document.scene.nodes for faces in _faces_below(node, np.eye(4), ()))
-    return StoredMesh(triangulate(groups), _unit(root), _up_axis(root))
-
-
-def _apply_what_would_be_ignored(root: ElementTree.Element) -> None:
-    """pycollada takes axes of rotation as unit vectors, arrays as whole, and the first asset as the only one."""
-    for rotate in root.iterfind(".//{*}rotate"):
-        *axis, angle = map(float, (rotate.text or "").split())
-        length = math.hypot(*axis)
-        rotate.text = " ".join(map(str, (*(part / length for part in axis), angle))) if length else "0 0 1 0"
-    for mesh in root.iterfind(".//{*}mesh"):
-        used = {one.get("source") for one in mesh.iterfind("{*}vertices/{*}input[@semantic='POSITION']")}
-        for source in (source for source in mesh.iterfind("{*}source") if f"#{source.get('id')}" in used):
-            _pick_coordinates(source)
-    for node in root.iterfind(".//{*}node[{*}lookat]"):
-        if any(_name(below) in ("instance_geometry", "instance_node") for below in node.iter()):
-            raise InputError(
-                "it places geometry by <lookat>, which is not read: apply the transforms, and export it again"
-            )
-    for owner in root.iterfind(".//*[{*}asset]"):
-        for tag, read in (("unit", _unit), ("up_axis", _up_axis)):
-            if owner.find(f"{{*}}asset/{{*}}{tag}") is not None and read(owner) != read(root):
+    root = parse(path).getroot()
+    for element in root.iter():
+        element.tag = element.tag.rpartition("}")[2]
+        element[:] = [child for child in element if not _CANNOT_MATTER.fullmatch(child.tag.rpartition("}")[2])]
+    check_known({element.tag for element in root.iter()}, _READ, *_PRIMITIVES, *_TRANSFORMS, *_USES, called="a <{}>")
+    for tag, read in (("unit", _unit), ("up_axis", _up_axis)):
+        for owner in root.iterfind(".//*[asset]"):
+            if owner.find(f"asset/{tag}") is not None and read(owner) != read(root):
                 raise InputError(
-                    f"a <{_name(owner)}> has a <{tag}> of its own, which is not read: export it with one for all"
+                    f"a <{owner.tag}> has a <{tag}> of its own, which is not read: export it with one for all"
                 )
+    if not (scenes := root.findall("scene/instance_visual_scene")):
+        raise InputError("it names no scene to show")
+    return StoredMesh(flattened(scenes, functools.partial(_node, _addresses(root))), _unit(root), _up_axis(root))
 
 
-def _pick_coordinates(source: ElementTree.Element) -> None:
-    """Leave in the array only x, y and z. The accessor may start late, and step over numbers or leave them unnamed."""
-    array, accessor = source.find("{*}float_array"), source.find("{*}technique_common/{*}accessor")
-    if array is None or accessor is None:
-        return
-    offset, stride = int(accessor.get("offset", 0)), int(accessor.get("stride", 1))
-    named = [place for place, param in enumerate(accessor) if param.get("name")][:3]
-    if (offset, stride, len(accessor)) != (0, 3, 3):
-        if len(named) < 3:
-            raise InputError("an <accessor> of its positions names fewer than three coordinates")
-        places = offset + stride * np.arange(int(accessor.get("count", 0)))[:, None] + named
-        array.text = " ".join(np.array((array.text or "").split())[places.ravel()])
-        accessor[:] = [accessor[place] for place in named]
-        accessor.attrib |= {"offset": "0", "stride": "3"}
+def _addresses(parent: Element) -> Addresses:
+    return {(element.tag, f"#{element.get('id')}"): element for element in parent.iterfind(".//*[@id]")}
 
 
-def _faces_below(node: Any, matrix: Array, names: tuple[str, ...]) -> Iterator[Faces]:
-    import collada
-
-    if isinstance(node, collada.scene.Node):
-        own = node.xmlnode.get("name") or node.id or ""
-        for child in node.children:
-            yield from _faces_below(child, matrix @ node.matrix, (*names, own))
-        return
-    for geometry in node.objects("geometry", matrix):
-        for part in geometry.primitives():
-            named = (*names, geometry.original.name or "", part.original.material or "")
-            if isinstance(part, collada.polylist.BoundPolylist) and len(part):
-                counts = np.diff(part.polyindex).ravel()
-                yield from (Faces(part.vertex, faces, named) for faces in by_corner_count(part.vertex_index, counts))
-            elif isinstance(part, collada.triangleset.BoundTriangleSet) and len(part):
-                yield Faces(part.vertex, part.vertex_index, named)
+def _find(addresses: Addresses, tag: str, address: str) -> Element:
+    if (tag, address) not in addresses:
+        raise InputError(f"it uses the <{tag}> '{address}', which is not in it")
+    return addresses[tag, address]
 
 
-def _name(element: ElementTree.Element) -> str:
-    return element.tag.rpartition("}")[2]
+def _node(addresses: Addresses, element: Element) -> Node:
+    if element.tag in _USES:
+        used = _find(addresses, element.tag.removeprefix("instance_"), element.attrib["url"])
+        return Node(element.get("name") or used.attrib["id"] if used.tag == "node" else "", children=[used])
+    if element.tag == "geometry":
+        return Node(element.get("name", ""), faces=[faces for mesh in element.iter("mesh") for faces in _faces(mesh)])
+    children = [child for child in element if child.tag in ("node", *_USES)]
+    if element.find("lookat") is not None and any(below.tag in _USES for below in element.iter()):
+        raise InputError("it places geometry by <lookat>, which is not read: apply the transforms, and export it again")
+    matrix = functools.reduce(np.matmul, (_matrix(step) for step in element if step.tag in _TRANSFORMS), np.eye(4))
+    name = element.get("name") or element.get("id", "")
+    return Node(name if element.tag == "node" else "", matrix, children=children)
 
 
-def _unit(root: ElementTree.Element) -> float:
-    unit = root.find("{*}asset/{*}unit")
+def _matrix(step: Element) -> Array:
+    values = numbers(step.text, np.float32).astype(float)
+    if step.tag == "rotate":
+        axis, half = values[:-1], np.radians(values[-1]) / 2
+        return transform(rotation=[*np.sin(half) * axis, np.cos(half) * np.linalg.norm(axis)])
+    if step.tag == "matrix":
+        return values.reshape(4, 4)
+    return transform(scale=values) if step.tag == "scale" else transform(translation=values)
+
+
+def _faces(mesh: Element) -> Iterator[Faces]:
+    addresses, points_of = _addresses(mesh), functools.cache(_points)
+    for primitive in (child for child in mesh if child.tag in _PRIMITIVES and child.find("p") is not None):
+        # Each corner is a row of indices: of its vertex, and perhaps of its normal and its place in a texture.
+        (vertex,) = primitive.iterfind("input[@semantic='VERTEX']")
+        (position,) = _find(addresses, "vertices", vertex.attrib["source"]).iterfind("input[@semantic='POSITION']")
+        points = points_of(_find(addresses, "source", position.attrib["source"]))
+        column = int(vertex.attrib["offset"])
+        width = 1 + max(int(one.attrib["offset"]) for one in primitive.iter("input"))
+        lists = [numbers(one.text, np.int64).reshape(-1, width)[:, column] for one in primitive.iter("p")]
+        if primitive.tag == "triangles":
+            groups = [np.concatenate(lists).reshape(-1, 3)]
+        elif primitive.tag in ("tristrips", "trifans"):
+            groups = [np.concatenate([*map(fan_corners if primitive.tag == "trifans" else strip_corners, lists)])]
+        else:
+            counts = numbers(primitive.findtext("vcount"), np.int64) if primitive.tag == "polylist" else map(len, lists)
+            groups = by_corner_count(np.concatenate(lists), np.fromiter(counts, np.int64))
+        yield from (Faces(points, corners, (primitive.get("material", ""),)) for corners in groups)
+
+
+def _points(source: Element) -> Array:
+    """(point, xyz). The accessor may start late, and step over numbers or leave them unnamed."""
+    (accessor,) = source.iterfind("technique_common/accessor")
+    if len(named := [place for place, param in enumerate(accessor) if param.get("name")]) < 3:
+        raise InputError("an <accessor> of its positions names fewer than three coordinates")
+    values = numbers(source.findtext("float_array"), np.float32)[int(accessor.get("offset", 0)) :]
+    starts = np.arange(0, len(values) - named[2], max(len(accessor), int(accessor.get("stride", 1))))
+    return np.asarray(values[starts[:, None] + named[:3]])
+
+
+def _unit(owner: Element) -> float:
+    unit = owner.find("asset/unit")
     metres = 1.0 if unit is None else float(unit.get("meter", 1))
     if not 0 < metres < math.inf:
         raise InputError(f"expected a unit above 0 m, found {metres}")
     return metres
 
 
-def _up_axis(root: ElementTree.Element) -> str:
-    stated = root.findtext("{*}asset/{*}up_axis", "Y_UP").strip().upper()
+def _up_axis(owner: Element) -> str:
+    stated = owner.findtext("asset/up_axis", "Y_UP").strip().upper()
     if stated not in ("X_UP", "Y_UP", "Z_UP"):
         raise InputError(f"expected X_UP, Y_UP or Z_UP for up_axis, found '{stated}'")
     return stated[0].lower()

@@ -30,19 +30,34 @@ class Elements(NamedTuple):
     shape: str
     """One of those above, or `line` or `vertex`."""
     nodes: Array
-    """(element, node), which index the points."""
+    """(element, node), by the file's numbers."""
     names: tuple[str, ...] = ()
     offset: float = 0.0
     """Of a shell from its nodes, along its normal."""
 
 
-def surface(points: Array, blocks: Iterable[Elements]) -> Body:
-    blocks = [block for block in blocks if len(block.nodes)]
+def surface(numbers: Array, points: Array, blocks: Iterable[Elements]) -> Body:
+    """`numbers` are the file's own for its `points`."""
+    order = np.argsort(numbers)
+    numbers, points = numbers[order].astype(np.int64), points[order]
+    if (twice := numbers[1:][np.diff(numbers) == 0]).size:
+        raise InputError(f"node {twice[0]} is given twice")
+    blocks = [block._replace(nodes=_rows(numbers, block.nodes)) for block in blocks if len(block.nodes)]
     shells, solids, lines = ([one for one in blocks if one.shape in shapes] for shapes in (_SHELLS, _SOLIDS, ["line"]))
     if lines and shells + solids:
         _check_none_stands_free(points, np.concatenate([line.nodes[:, :2] for line in lines]), shells + solids)
     faces = (faces for block in shells for faces in _shell_faces(points, block))
     return triangulate([*faces, *_outer_faces(points, solids, shells)])
+
+
+def _rows(numbers: Array, wanted: Array) -> Array:
+    """Where each wanted node stands among the sorted numbers."""
+    if not len(numbers):
+        raise InputError("it has elements, but no nodes")
+    rows = np.searchsorted(numbers, wanted).clip(max=len(numbers) - 1)
+    if (absent := wanted[numbers[rows] != wanted]).size:
+        raise InputError(f"an element names node {absent[0]}, which is not in the file")
+    return np.asarray(rows)
 
 
 def _check_none_stands_free(points: Array, ends: Array, blocks: list[Elements]) -> None:
@@ -92,16 +107,3 @@ def _outer_faces(points: Array, solids: list[Elements], shells: list[Elements]) 
             start = 0
             for (_, nodes, names, _), face in faces:
                 yield Faces(points, nodes[is_outer[start : (start := start + len(nodes))]][:, face], names)
-
-
-def rows_of_nodes(numbers: Array, wanted: Array) -> Array:
-    """Where each wanted node stands among the file's own numbers for them."""
-    if not len(numbers):
-        raise InputError("it has elements, but no nodes")
-    order = np.argsort(numbers)
-    if (twice := numbers[order][1:][np.diff(numbers[order]) == 0]).size:
-        raise InputError(f"node {twice[0]} is given twice")
-    rows = order[np.searchsorted(numbers, wanted, sorter=order).clip(max=len(numbers) - 1)]
-    if (absent := wanted[numbers[rows] != wanted]).size:
-        raise InputError(f"an element names node {absent[0]}, which is not in the file")
-    return np.asarray(rows)

@@ -1,133 +1,125 @@
-"""glTF and GLB. The specification fixes metres, +y up and the front toward +z."""
+"""glTF and GLB. The specification fixes metres, +y up and the front toward +z.
 
-import io
+It is read here because trimesh alters repeated names, shows hidden nodes, and gives zeros for damaged Draco data.
+"""
+
+import base64
+import functools
 import json
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 from urllib.parse import unquote
 
 import numpy as np
 
-from echoform.contracts import InputError
+from echoform.contracts import Array, InputError
 
-from ..solids import Body
-from .polygons import Faces, triangulate
-from .stored import StoredMesh, check_count, check_known
+from .polygons import Faces, fan_corners, strip_corners
+from .scenes import Node, flattened, transform
+from .stored import StoredMesh, check_known
 
-Header = dict[str, Any]
-
-_DRACO = "KHR_draco_mesh_compression"
-_READ_EXTENSIONS = f"{_DRACO}|KHR_node_visibility"
+_DRACO, _VISIBILITY = "KHR_draco_mesh_compression", "KHR_node_visibility"
 # They change its looks or its behaviour in a viewer, or describe it.
 _CANNOT_MATTER = (
     r"(?i:.*(material|texture|light|image|shader|technique|unlit|outline|xmp|metadata|features|animation|audio|"
     r"physics|collision|interactivity|selectability|hoverability|_lod).*)"
 )
-_TRIANGLE_FAN = 6
-_BINARY_CHUNK = ""  # stands for the address of the buffer inside a GLB, which has none
-
-
-def buffer_files(path: Path) -> list[Path]:
-    with path.open("rb") as file:
-        return list(_side_files(path, _header(file, path.suffix)).values())
+_COMPONENTS = {5121: "<u1", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
+_POINTS_AND_LINES, _TRIANGLES = range(4), 4
+_CORNERS = {_TRIANGLES: lambda indices: indices.reshape(-1, 3), 5: strip_corners, 6: fan_corners}  # by mode
 
 
 def read_gltf(path: Path) -> StoredMesh:
-    with path.open("rb") as file:
-        header = _header(file, path.suffix)
-        buffers = {uri: side.read_bytes() for uri, side in _side_files(path, header).items()}
-        return StoredMesh(_body(header, buffers | {_BINARY_CHUNK: file.read()[8:]}), metres=1.0, up="y", forward="z")
+    return Gltf(path).mesh()
 
 
-def unpack_glb(content: bytes) -> tuple[Body, int]:
-    """The body, and how many primitives it is made of, not counting copies."""
-    file = io.BytesIO(content)
-    header = _header(file, ".glb")
-    distinct = {one["attributes"]["POSITION"] for mesh in header.get("meshes", []) for one in mesh["primitives"]}
-    return _body(header, {_BINARY_CHUNK: file.read()[8:]}), len(distinct)
+class Gltf:
+    def __init__(self, path: Path) -> None:
+        self._path, self._faces = path, functools.cache(self._read_faces)  # many nodes may share a mesh
+        with path.open("rb") as file:
+            start = file.read(20)
+            if path.suffix.lower() != ".glb":
+                self.header: dict[str, Any] = json.loads(start + file.read())
+            elif start.startswith(b"glTF"):
+                self.header = json.loads(file.read(int.from_bytes(start[12:16], "little")))
+            else:
+                raise InputError("it is no GLB file: those start with 'glTF'")
+            self._binary_start = file.tell() + 8
+
+    def side_files(self) -> list[Path]:
+        uris = [buffer["uri"] for buffer in self.header.get("buffers", []) if "uri" in buffer]
+        names = [unquote(uri) for uri in dict.fromkeys(uris) if not uri.startswith("data:")]
+        if lost := [name for name in names if not (self._path.parent / name).is_file()]:
+            raise InputError(f"its geometry is in '{lost[0]}', which is not beside it")
+        return [self._path.parent / name for name in names]
+
+    def mesh(self) -> StoredMesh:
+        header = self.header
+        check_known([str(header.get("asset", {}).get("version", 2))], r"2(\.\d+)*", called="version {} of glTF")
+        extensions = [*header.get("extensionsUsed", []), *header.get("extensionsRequired", [])]
+        check_known(extensions, _DRACO, _VISIBILITY, _CANNOT_MATTER)
+        if scenes := header.get("scenes"):
+            roots = set(scenes[header.get("scene", 0)].get("nodes", []))
+        else:
+            nodes = header.get("nodes", [])
+            roots = set(range(len(nodes))).difference(*(node.get("children", []) for node in nodes))
+        return StoredMesh(flattened(sorted(roots), self._node), metres=1.0, up="y", forward="z")
+
+    def _node(self, number: int) -> Node:
+        node = self.header["nodes"][number]
+        if not node.get("extensions", {}).get(_VISIBILITY, {}).get("visible", True):
+            return Node()
+        steps = {step: node[step] for step in ("translation", "rotation", "scale") if step in node}
+        matrix = np.reshape(node.get("matrix", np.eye(4)), (4, 4)).T @ transform(**steps)
+        if "mesh" in node:
+            _refuse_deformed(node, self.header["meshes"][node["mesh"]])
+        faces = self._faces(node["mesh"]) if "mesh" in node else []
+        return Node(node.get("name", ""), matrix, faces, node.get("children", []))
+
+    def _read_faces(self, number: int) -> list[Faces]:
+        mesh, faces = self.header["meshes"][number], []
+        for primitive in mesh["primitives"]:
+            if (mode := primitive.get("mode", _TRIANGLES)) in _POINTS_AND_LINES:
+                continue
+            if packed := primitive.get("extensions", {}).get(_DRACO):
+                points, corners = _unpacked(self._view(packed["bufferView"]))
+            else:
+                points = self._array(primitive["attributes"]["POSITION"], 3)
+                indices = self._array(primitive["indices"], 1) if "indices" in primitive else np.arange(len(points))
+                corners = _CORNERS[mode](indices.ravel())
+            material = self.header["materials"][primitive["material"]] if "material" in primitive else {}
+            faces.append(Faces(points, corners, (mesh.get("name", ""), material.get("name", ""))))
+        return faces
+
+    def _array(self, number: int, width: int) -> Array:
+        """(count, width): an accessor's numbers."""
+        accessor = self.header["accessors"][number]
+        if "sparse" in accessor:
+            raise InputError("it uses sparse accessors, which are not read: export it as plain triangles")
+        kind, view = np.dtype(_COMPONENTS[accessor["componentType"]]), accessor["bufferView"]
+        strides = self.header["bufferViews"][view].get("byteStride") or width * kind.itemsize, kind.itemsize
+        return np.ndarray((accessor["count"], width), kind, self._view(view), accessor.get("byteOffset", 0), strides)
+
+    def _view(self, number: int) -> memoryview:
+        view = self.header["bufferViews"][number]
+        buffer: memoryview = self._buffers[view["buffer"]]
+        return buffer[view.get("byteOffset", 0) :][: view["byteLength"]]
+
+    @functools.cached_property
+    def _buffers(self) -> list[memoryview]:
+        contents = [memoryview(self._content(buffer.get("uri", ""))) for buffer in self.header["buffers"]]
+        for view in self.header["bufferViews"]:
+            if view.get("byteOffset", 0) + view["byteLength"] > len(contents[view["buffer"]]):
+                raise InputError("it is cut short: a buffer holds fewer bytes than it promises")
+        return contents
+
+    def _content(self, uri: str) -> bytes:
+        if uri.startswith("data:"):
+            return base64.b64decode(uri.partition(",")[2])
+        return (self._path.parent / unquote(uri)).read_bytes() if uri else self._path.read_bytes()[self._binary_start :]
 
 
-def _header(file: BinaryIO, suffix: str) -> Header:
-    start = file.read(20)
-    if suffix.lower() != ".glb":
-        return dict(json.loads(start + file.read()))
-    if not start.startswith(b"glTF"):
-        raise InputError("it is no GLB file: those start with 'glTF'")
-    return dict(json.loads(file.read(int.from_bytes(start[12:16], "little"))))
-
-
-def _side_files(path: Path, header: Header) -> dict[str, Path]:
-    uris = [buffer["uri"] for buffer in header.get("buffers", []) if "uri" in buffer]
-    files = {uri: path.parent / unquote(uri) for uri in uris if not uri.startswith("data:")}
-    for uri, file in files.items():
-        if not file.is_file():
-            raise InputError(f"its geometry is in '{unquote(uri)}', which is not beside it")
-    return files
-
-
-def _body(header: Header, buffers: dict[str, bytes]) -> Body:
-    import trimesh
-
-    _refuse_what_would_be_misread(header)
-    for buffer in header.get("buffers", []):
-        buffer.setdefault("uri", _BINARY_CHUNK)
-    names = _one_node_per_primitive(header)
-    scene = trimesh.load_scene(
-        io.BytesIO(json.dumps(header).encode()), file_type="gltf", resolver=buffers, skip_materials=True, process=False
-    )
-    placed = [(node, *scene.graph.get(node)) for node in sorted(scene.graph.nodes_geometry, key=int)]
-    surfaces = [(n, m, scene.geometry[g]) for n, m, g in placed if isinstance(scene.geometry[g], trimesh.Trimesh)]
-    check_count(sum(len(surface.faces) for _, _, surface in surfaces))
-    if _DRACO in header.get("extensionsUsed", []) and not all(surface.vertices.any() for *_, surface in surfaces):
-        raise InputError("it is damaged: some of its Draco data cannot be unpacked")
-    return triangulate(
-        Faces(np.asarray(surface.vertices) @ matrix[:3, :3].T + matrix[:3, 3], np.asarray(surface.faces), names[node])
-        for node, matrix, surface in surfaces
-    )
-
-
-def _one_node_per_primitive(header: Header) -> dict[str, tuple[str, ...]]:
-    """Number the nodes, and return each primitive's names: its ancestors', its mesh's and its material's.
-
-    Left alone, trimesh would alter repeated names, and drop those of materials.
-    """
-    nodes, meshes = header.get("nodes", []), header.get("meshes", [])
-    parents = {child: number for number, node in enumerate(nodes) for child in node.get("children", [])}
-    starts = np.cumsum([0, *(len(mesh["primitives"]) for mesh in meshes)]).tolist()
-    scenes = header.get("scenes") or [{"nodes": [number for number in range(len(nodes)) if number not in parents]}]
-    roots = set(scenes[header.get("scene", 0)].get("nodes", []))
-    header["scenes"], header["scene"] = [{"nodes": sorted(roots)}], 0
-    names = {}
-    for number, node in enumerate(list(nodes)):
-        if "mesh" not in node:
-            continue
-        index, lineage = node.pop("mesh"), [number]
-        while lineage[0] in parents:
-            lineage.insert(0, parents[lineage[0]])
-            if len(lineage) > len(nodes):
-                raise InputError("one of its nodes contains itself")
-        if not roots.intersection(lineage) or not all(_is_visible(nodes[ancestor]) for ancestor in lineage):
-            continue
-        _refuse_deformed(node, meshes[index])
-        for single, primitive in enumerate(meshes[index]["primitives"], starts[index]):
-            material = header["materials"][primitive["material"]] if "material" in primitive else {}
-            named = [*(nodes[ancestor] for ancestor in lineage), meshes[index], material]
-            names[str(len(nodes))] = tuple(item.get("name", "") for item in named)
-            node.setdefault("children", []).append(len(nodes))
-            nodes.append({"mesh": single})
-    for number, node in enumerate(nodes):
-        node["name"] = str(number)
-        node.pop("camera", None)
-    primitives = [primitive for mesh in meshes for primitive in mesh["primitives"]]
-    header["meshes"] = [{"name": str(n), "primitives": [primitive]} for n, primitive in enumerate(primitives)]
-    return names
-
-
-def _is_visible(node: Header) -> bool:
-    return bool(node.get("extensions", {}).get("KHR_node_visibility", {}).get("visible", True))
-
-
-def _refuse_deformed(node: Header, mesh: Header) -> None:
+def _refuse_deformed(node: dict[str, Any], mesh: dict[str, Any]) -> None:
     if "skin" in node:
         raise InputError("it uses a skin, which is not read: apply the armature, and export it again")
     weights = node.get("weights") or mesh.get("weights", [])
@@ -136,15 +128,11 @@ def _refuse_deformed(node: Header, mesh: Header) -> None:
         raise InputError("it uses morph targets, which are not read: apply the shape keys, and export it again")
 
 
-def _refuse_what_would_be_misread(header: Header) -> None:
-    primitives = [primitive for mesh in header.get("meshes", []) for primitive in mesh["primitives"]]
-    positions = [header["accessors"][primitive["attributes"]["POSITION"]] for primitive in primitives]
-    indices = [header["accessors"][primitive["indices"]] for primitive in primitives if "indices" in primitive]
-    used = [*header.get("extensionsUsed", []), *header.get("extensionsRequired", [])]
-    if any(primitive.get("mode") == _TRIANGLE_FAN for primitive in primitives):
-        used.append("triangle fans")
-    if any("sparse" in accessor for accessor in positions + indices):
-        used.append("sparse accessors")
-    check_known(used, _READ_EXTENSIONS, _CANNOT_MATTER)
-    if _DRACO in used:
-        import DracoPy  # noqa: F401  without it trimesh would give zeros
+def _unpacked(content: memoryview) -> tuple[Array, Array]:
+    import DracoPy
+
+    try:
+        mesh = DracoPy.decode(bytes(content))
+    except Exception:  # its errors have no common base
+        raise InputError("it is damaged: some of its Draco data cannot be unpacked") from None
+    return mesh.points, mesh.faces

@@ -13,9 +13,9 @@ import numpy as np
 
 from echoform.contracts import Array, InputError
 
-from .elements import Elements, rows_of_nodes, surface
-from .plain import decoded
+from .elements import Elements, surface
 from .stored import StoredMesh, check_known
+from .text import decoded, numbers
 
 _READ = "MeshFormat|PhysicalNames|Entities|Nodes|Elements"
 _CANNOT_MATTER = "Comments?|Periodic|Parametrizations|InterpolationScheme|NodeData|ElementData|ElementNodeData"
@@ -53,7 +53,7 @@ class _Numbers:
     def __init__(self, name: str, content: bytes, is_binary: bool, starts_as_text: bool) -> None:
         self.name, self.is_binary = name, is_binary
         self.count, _, content = content.partition(b"\n") if starts_as_text else (b"0", b"", content)
-        self.left = np.frombuffer(content, np.uint8) if is_binary else np.array(content.split(), float)
+        self.left = np.frombuffer(content, np.uint8) if is_binary else numbers(content.decode())
 
     def size(self, kind: str) -> int:
         """How many numbers of this kind are left."""
@@ -74,7 +74,7 @@ class _Numbers:
             points = self.take(_NUMBERED_POINT, count)
             return points["number"], points["place"]
         rows = self.take(_REAL, 4 * count).reshape(-1, 4)
-        return rows[:, 0].astype(np.int64), rows[:, 1:]
+        return rows[:, 0], rows[:, 1:]
 
     def check_all_taken(self) -> None:
         if self.left.tobytes().strip() if self.is_binary else len(self.left):
@@ -94,10 +94,10 @@ def read_gmsh(path: Path) -> StoredMesh:
         for name in ("Entities", "Nodes", "Elements")
     ]
     if version < 3:
-        numbers, points = nodes.numbered_points(int(nodes.count))
+        labels, points = nodes.numbered_points(int(nodes.count))
         blocks = list(_blocks_of_version_2(elements))
     else:
-        numbers, points = map(np.concatenate, zip(*_nodes(nodes, version), strict=True))
+        labels, points = map(np.concatenate, zip(*_nodes(nodes, version), strict=True))
         blocks = list(_blocks(elements, _groups(entities, version) if "Entities" in sections else {}, version))
     for part in parts:
         part.check_all_taken()
@@ -107,9 +107,9 @@ def read_gmsh(path: Path) -> StoredMesh:
     def named(block: _Block) -> Elements:
         shape, dimension, _ = _type(block.type)
         groups = tuple(names.get((dimension, tag), f"physical {tag}") for tag in block.groups if tag)
-        return Elements(shape, rows_of_nodes(numbers, block.nodes), groups)
+        return Elements(shape, block.nodes, groups)
 
-    return StoredMesh(surface(points, map(named, blocks)))
+    return StoredMesh(surface(labels, points, map(named, blocks)))
 
 
 def _sections(content: bytes) -> dict[str, bytes]:
@@ -118,7 +118,7 @@ def _sections(content: bytes) -> dict[str, bytes]:
     sections: dict[str, bytes] = {}
     while start := _SECTION.match(content):
         name = start[1].decode()
-        check_known([f"${name}"], rf"\$({_READ}|{_CANNOT_MATTER})", way="save it whole, as a plain mesh")
+        check_known([name], _READ, _CANNOT_MATTER, called="${}", way="save it whole, as a plain mesh")
         if name in sections and re.fullmatch(_READ, name):
             raise InputError(f"it has the section ${name} twice: save it as one mesh")
         sections[name], ends, content = content[start.end() :].partition(b"$End" + start[1])

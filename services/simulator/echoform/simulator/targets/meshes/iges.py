@@ -17,6 +17,7 @@ from .stored import StoredMesh, check_count, check_known
 _FACES = (143, 144, 510)
 _SURFACES = (114, 118, 120, 122, 128, 140)
 _ASSEMBLIES = (186, 402, 408, 514)
+_READ = _FACES + _SURFACES + _ASSEMBLIES
 # Curves, points, planes, directions, transforms, the pieces of a shell, notes, dimensions, definitions and views.
 _PIECES_OR_WITHOUT_AREA = r"0|10[02468]|11[026]|12[3456]|13[02]|14[12]|19[02468]|2\d\d|3\d\d|40[46]|410|422|50[248]"
 _PROPERTY, _NAME_FORM, _GROUP = 406, 15, 402
@@ -40,10 +41,9 @@ def read_iges(path: Path, tolerance_for: ToleranceFor) -> StoredMesh:
     if stray := next((line for line in lines if line[72:73] not in sections and line.strip("\x1a\0 ")), None):
         raise InputError(f"it is damaged: column 73 of this line names no section: {stray.strip()[:40]!r}")
     entities = _entities(sections)
-    read = "|".join(map(str, (*_FACES, *_SURFACES, *_ASSEMBLIES)))
-    kinds = {f"entities of type {one.kind}" for one in entities if not one.is_blanked}
-    check_known(kinds, f"entities of type ({read}|{_PIECES_OR_WITHOUT_AREA})", way="export it as trimmed surfaces")
-    roots = [one for one in entities if one.is_root and one.kind in (*_FACES, *_SURFACES, *_ASSEMBLIES)]
+    others = {str(one.kind) for one in entities if not one.is_blanked and one.kind not in _READ}
+    check_known(others, _PIECES_OR_WITHOUT_AREA, called="entities of type {}", way="export it as trimmed surfaces")
+    roots = [one for one in entities if one.is_root and one.kind in _READ]
     text = _without(sections, [one for one in roots if one.is_blanked])
     tolerance = checked_tolerance(text, "iges", tolerance_for)
 

@@ -14,9 +14,9 @@ import numpy as np
 
 from echoform.contracts import Array, InputError
 
-from .elements import Elements, rows_of_nodes, surface
-from .plain import decoded
+from .elements import Elements, surface
 from .stored import StoredMesh, check_known
+from .text import decoded, numbers
 
 
 class _Card(NamedTuple):
@@ -63,7 +63,7 @@ _WAY = "export one file, with plain shells or solids and no superelements"
 def read_nastran(path: Path) -> StoredMesh:
     text = decoded(path.read_bytes())
     names = {"".join(found[::2]): "".join(found[1::2]) for found in _NAMED.findall(text)}
-    numbers, places = [], []
+    labels, places = [], []
     groups: dict[tuple[str, str, str], list[list[str]]] = defaultdict(list)
     others = set()
     for card, *fields in _cards(text):
@@ -73,7 +73,7 @@ def read_nastran(path: Path) -> StoredMesh:
                     f"its nodes are in coordinate system {system}, which is not read: export them in the basic one"
                 )
             if card == "GRID":
-                numbers.append(fields[0])
+                labels.append(fields[0])
                 places += [field.replace(" ", "") or "0" for field in fields[2:5]]
         elif card in _ELEMENTS:
             shape, corners, count, offset = _ELEMENTS[card]
@@ -85,22 +85,18 @@ def read_nastran(path: Path) -> StoredMesh:
         else:
             others.add(card)
     check_known(others, *_CANNOT_MATTER, way=_WAY)
-    check_known([f"ZOFFS = {offset}" for *_, offset in groups], r"ZOFFS = [-+.\dED]*", way="give it as a number")
-    known = np.array(numbers, np.int64)
+    check_known([offset for *_, offset in groups], r"[-+.\dED]*", called="ZOFFS = {}", way="give it as a number")
     blocks = (
         Elements(
-            shape,
-            rows_of_nodes(known, np.array(rows, np.int64)),
-            (part and f"property {part}", names.get(part, "")),
-            float(_reals([offset]).sum()),
+            shape, np.array(rows, np.int64), (part and f"property {part}", names.get(part, "")), _reals(offset).sum()
         )
         for (shape, part, offset), rows in groups.items()
     )
-    return StoredMesh(surface(_reals(places).reshape(-1, 3), blocks))
+    return StoredMesh(surface(np.array(labels, np.int64), _reals(" ".join(places)).reshape(-1, 3), blocks))
 
 
-def _reals(fields: list[str]) -> Array:
-    return np.array(_BARE_EXPONENT.sub("E", " ".join(fields).replace("D", "E")).split(), float)
+def _reals(text: str) -> Array:
+    return numbers(_BARE_EXPONENT.sub("E", text.replace("D", "E")))
 
 
 def _with_middles(shape: str, corners: list[str], others: list[str]) -> tuple[str, list[str]]:

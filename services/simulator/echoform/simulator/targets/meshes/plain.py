@@ -1,7 +1,7 @@
 """STL, OBJ and PLY, which state neither units nor axes.
 
-trimesh parses binary STL and PLY. It passes over lines that it does not expect, so a PLY's text is tidied first and
-counted after. It would also fan OBJ's concave faces and misplace its relative indices, so NumPy reads those numbers.
+trimesh parses PLY. It passes over lines that it does not expect, so the text is tidied first and counted after.
+It would also fan OBJ's concave faces and misplace its relative indices, so NumPy reads those numbers.
 """
 
 import io
@@ -14,9 +14,12 @@ import numpy as np
 
 from echoform.contracts import Array, InputError
 
+from ..solids import Body
 from .polygons import Faces, by_corner_count, triangulate
 from .stored import StoredMesh, check_count, check_known
+from .text import decoded, numbers
 
+_BINARY_FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("colour", "<u2")])
 _FACET = re.compile(r"(?i)facet\b.*\s+outer\s+loop\s+" + 3 * r"vertex\s+(.*)\s+" + r"endloop\s+endfacet\s*")
 _SOLID = re.compile(r"(?im)^\s*(solid|endsolid|color\b).*")
 _OBJ_CANNOT_MATTER = (
@@ -27,19 +30,16 @@ _PLY_CANNOT_MATTER = "edge|material|camera|range_grid"
 
 
 def read_stl(path: Path) -> StoredMesh:
-    from trimesh.exchange import stl
-
     content = path.read_bytes()
     stated = int.from_bytes(content[80:84], "little")
-    size = 84 + 50 * stated
-    if stated and size < len(content) and (len(content) - size < 50 or not content[size:].strip(b"\0 \r\n\x1a")):
-        content = content[:size]  # padding, which holds no triangle
-    check_count(stated if len(content) == size else content.count(b"endfacet"))
-    try:
-        loaded = stl.load_stl_binary(io.BytesIO(content))
-    except stl.HeaderError:
-        return StoredMesh(triangulate(_solids(decoded(content))))
-    return StoredMesh(triangulate([Faces(loaded["vertices"], np.reshape(loaded["faces"], (-1, 3)))]))
+    size = 84 + _BINARY_FACET.itemsize * stated
+    rest = content[size:]
+    is_padded = stated and rest and (len(rest) < _BINARY_FACET.itemsize or not rest.strip(b"\0 \r\n\x1a"))
+    if len(content) == size or is_padded:
+        check_count(stated)
+        return StoredMesh(Body(np.frombuffer(content, _BINARY_FACET, stated, 84)["corners"].astype(float)))
+    check_count(content.count(b"endfacet"))
+    return StoredMesh(triangulate(_solids(decoded(content))))
 
 
 def _solids(text: str) -> Iterator[Faces]:
@@ -64,7 +64,7 @@ def _solids(text: str) -> Iterator[Faces]:
 def read_obj(path: Path) -> StoredMesh:
     content = path.read_bytes()
     check_count(content.count(b"\nf "))
-    text = re.sub(r"#.*", _unless_in_a_name, "\n".join(text_lines(content))).replace("\\\n", " ")
+    text = re.sub(r"#.*", _unless_in_a_name, _tidied(content)).replace("\\\n", " ")
     vertices: list[str] = []
     faces: dict[tuple[str, ...], list[str]] = defaultdict(list)
     names = dict.fromkeys(("o", "g", "usemtl"), "")
@@ -80,7 +80,7 @@ def read_obj(path: Path) -> StoredMesh:
             current = faces[tuple(names.values())]
         elif keyword:
             others.add(keyword)
-    check_known([f"the statement '{word}'" for word in others], f"the statement '({'|'.join(_OBJ_CANNOT_MATTER)})'")
+    check_known(others, *_OBJ_CANNOT_MATTER, called="the statement '{}'")
     points = _points(vertices)
     groups = (Faces(points, corners, part) for part, lines in faces.items() if lines for corners in _corners(lines))
     return StoredMesh(triangulate(groups))
@@ -111,10 +111,10 @@ def _points(lines: list[str]) -> Array:
 def _corners(lines: list[str]) -> list[Array]:
     """Faces such as `1/1/1 2/2/1 3/3/1`, without their texture and normal indices and counted from 0."""
     end = -1  # closes each face
-    numbers = np.loadtxt([re.sub(r"/\S*", "", f" {end} ".join([*lines, ""]))], dtype=np.int64, ndmin=1)
-    if not numbers.all():
+    indices = numbers(re.sub(r"/\S*", "", f" {end} ".join([*lines, ""])), np.int64)
+    if not indices.all():
         raise InputError("a face names a vertex before the first, which is number 1")
-    return by_corner_count(numbers[numbers != end] - 1, np.diff(np.flatnonzero(numbers == end), prepend=-1) - 1)
+    return by_corner_count(indices[indices != end] - 1, np.diff(np.flatnonzero(indices == end), prepend=-1) - 1)
 
 
 def read_ply(path: Path) -> StoredMesh:
@@ -128,7 +128,7 @@ def read_ply(path: Path) -> StoredMesh:
         check_count(int(stated[1]))
     is_binary = re.search(rb"format\s+binary", content[:200]) is not None
     if not is_binary:
-        content = "\n".join(text_lines(content)).encode()
+        content = _tidied(content).encode()
     try:
         loaded = ply.load_ply(io.BytesIO(content), fix_texture=False, skip_materials=True)
     except ValueError as error:
@@ -139,7 +139,7 @@ def read_ply(path: Path) -> StoredMesh:
             ) from None
         raise
     elements = loaded["metadata"]["_ply_raw"]
-    check_known([f"the element {name}" for name in elements], f"the element (vertex|face|{_PLY_CANNOT_MATTER})")
+    check_known(elements, "vertex|face", _PLY_CANNOT_MATTER, called="the element {}")
     if "faces" not in loaded:
         return StoredMesh(triangulate([]))
     if is_binary:
@@ -155,13 +155,6 @@ def read_ply(path: Path) -> StoredMesh:
     return StoredMesh(triangulate(Faces(loaded["vertices"], group) for group in faces))
 
 
-def decoded(content: bytes) -> str:
-    """Whatever the encoding and the line ends."""
-    from trimesh.util import decode_text
-
-    return str(decode_text(content, "utf-8-sig").lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n"))
-
-
-def text_lines(content: bytes) -> list[str]:
+def _tidied(content: bytes) -> str:
     """Without blank lines and indentation."""
-    return list(filter(None, map(str.strip, decoded(content).split("\n"))))
+    return "\n".join(filter(None, map(str.strip, decoded(content).split("\n"))))

@@ -22,9 +22,13 @@ class Faces(NamedTuple):
     """The parts that they belong to."""
 
 
+def triangle_count(groups: Iterable[Faces]) -> int:
+    return sum(len(corners) * max(0, corners.shape[1] - 2) for _, corners, _ in groups)
+
+
 def triangulate(groups: Iterable[Faces]) -> Body:
-    groups = [group for group in groups if len(group.corners) and group.corners.shape[1] >= 3]
-    check_count(sum(len(faces) * (faces.shape[1] - 2) for _, faces, _ in groups))
+    groups = [group for group in groups if triangle_count([group])]
+    check_count(triangle_count(groups))
     pieces, parts, start = [np.empty((0, 3, 3))], defaultdict(list), 0
     for vertices, faces, names in groups:
         if faces.min() < 0 or faces.max() >= len(vertices):
@@ -39,8 +43,22 @@ def triangulate(groups: Iterable[Faces]) -> Body:
 
 def by_corner_count(indices: Array, counts: Array) -> list[Array]:
     """Faces whose indices are laid end to end, as one (f, corners) array for each number of corners."""
+    if counts.sum() != len(indices):
+        raise InputError(f"its faces promise {counts.sum():,} corners, and it lists {len(indices):,}")
     starts = np.cumsum(counts) - counts
     return [indices[starts[counts == count, None] + np.arange(count)] for count in np.unique(counts)]
+
+
+def fan_corners(indices: Array) -> Array:
+    """(triangle, corner): each has the first index."""
+    return np.column_stack([indices[:1].repeat(len(indices[2:])), indices[1:-1], indices[2:]])
+
+
+def strip_corners(indices: Array) -> Array:
+    """(triangle, corner): each has the last side of the one before, and its winding."""
+    corners = np.column_stack([indices[:-2], indices[1:-1], indices[2:]])
+    corners[1::2] = corners[1::2, ::-1]
+    return corners
 
 
 def _split(polygons: NDArray[np.float64]) -> list[Triangles]:
@@ -49,7 +67,7 @@ def _split(polygons: NDArray[np.float64]) -> list[Triangles]:
     areas = np.cross(spokes[:, :-1], spokes[:, 1:])
     normals = areas.sum(axis=1)
     folds = (np.einsum("fcx,fx->fc", areas, normals) < -1e-9 * np.sum(normals**2, axis=1, keepdims=True)).any(axis=1)
-    fan = [(0, corner, corner + 1) for corner in range(1, polygons.shape[1] - 1)]
+    fan = fan_corners(np.arange(polygons.shape[1]))
     return [polygons[~folds][:, fan].reshape(-1, 3, 3), *map(_clip_ears, polygons[folds], normals[folds])]
 
 

@@ -8,8 +8,8 @@ import numpy as np
 from echoform.contracts import InputError
 
 from .cad import ToleranceFor, checked_tolerance, faces_lost, tessellate
-from .plain import decoded
 from .stored import StoredMesh, check_known
+from .text import decoded
 
 _TEXT_OR_COMMENT = re.compile(r"'[^']*'|/\*.*?\*/", re.DOTALL)
 _SHELL = re.compile(r"(?:CLOSED|OPEN)_SHELL\(\$?,\(([^)]*)")

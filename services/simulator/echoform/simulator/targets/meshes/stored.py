@@ -27,7 +27,14 @@ def check_count(triangles: int) -> None:
         raise InputError(f"it has at least {triangles:,} triangles; the limit is {MAX_TRIANGLES:,}. Simplify it first.")
 
 
-def check_known(features: Iterable[str], *known: str, way: str = "export it as plain triangles") -> None:
+def check_bytes(size: int, verb: str) -> None:
+    if size > MAX_BYTES:
+        raise InputError(f"it {verb} {size / 2**20:,.0f} MiB; the limit is {MAX_BYTES // 2**20} MiB")
+
+
+def check_known(
+    features: Iterable[str], *known: str, called: str = "{}", way: str = "export it as plain triangles"
+) -> None:
     """Refuse a file by the first of its features that matches no pattern of what is read or cannot matter."""
     if unknown := [feature for feature in features if not re.fullmatch("|".join(known), feature)]:
-        raise InputError(f"it uses {min(unknown)[:40]}, which is not read: {way}")
+        raise InputError(f"it uses {called.format(min(unknown)[:40])}, which is not read: {way}")

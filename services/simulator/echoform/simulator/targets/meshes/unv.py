@@ -10,9 +10,9 @@ import numpy as np
 
 from echoform.contracts import Array, InputError
 
-from .elements import Elements, rows_of_nodes, surface
-from .plain import decoded
+from .elements import Elements, surface
 from .stored import StoredMesh, check_known
+from .text import decoded, numbers
 
 _UNITS, _NODES, _ELEMENTS, _SYSTEMS = "164", "2411", "2412", "2420"
 _GROUPS = ("2435", "2452", "2467", "2477")
@@ -62,9 +62,9 @@ def read_unv(path: Path) -> StoredMesh:
         if count not in shapes:
             raise InputError(f"it holds elements of type {kind} with {count} nodes, which are not read")
         shape, order = shapes[count]
-        blocks.append(Elements(shape, rows_of_nodes(nodes[:, 0].astype(np.int64), np.array(rows)[:, order]), parts))
+        blocks.append(Elements(shape, np.array(rows)[:, order], parts))
     metres = 1 / _reals(found[_UNITS][1:2])[0] if found[_UNITS] else None  # the file gives its units in one metre
-    return StoredMesh(surface(nodes[:, 4:], blocks), metres)
+    return StoredMesh(surface(nodes[:, 0], nodes[:, 4:], blocks), metres)
 
 
 def _datasets(path: Path) -> dict[str, list[str]]:
@@ -78,15 +78,13 @@ def _datasets(path: Path) -> dict[str, list[str]]:
         if (kind := kind[:6].strip()) in (_UNITS, _SYSTEMS) and found[kind] not in ([], lines):
             raise InputError(f"it has the dataset {kind} twice: export one part, in one unit")
         found[kind] = lines if kind in (_UNITS, _SYSTEMS) else found[kind] + lines
-    read = "|".join((_UNITS, _NODES, _ELEMENTS, _SYSTEMS, *_GROUPS))
-    check_known(
-        [f"dataset {kind}" for kind in found], f"dataset ({read}|{_CANNOT_MATTER})", way="export the mesh alone"
-    )
+    read = (_UNITS, _NODES, _ELEMENTS, _SYSTEMS, *_GROUPS)
+    check_known(found, *read, _CANNOT_MATTER, called="dataset {}", way="export the mesh alone")
     return found
 
 
 def _reals(lines: list[str]) -> Array:
-    return np.array(" ".join(lines).upper().replace("D", "E").split(), float)
+    return numbers(" ".join(lines).upper().replace("D", "E"))
 
 
 def _elements(lines: list[str]) -> Iterator[tuple[int, int, list[int]]]:
