@@ -14,11 +14,11 @@ from pathlib import Path
 
 from measuring import measure_command, timed
 
+from echoform.acquisition import read_campaign
 from echoform.acquisition.campaign import Campaign
 from echoform.acquisition.emulator.ads1256 import RATES
 from echoform.acquisition.order import Order, ScanName
 from echoform.acquisition.presets import emulated_rig
-from echoform.acquisition.reading import read_campaign
 from echoform.acquisition.rig import Rig
 from echoform.acquisition.rig_file import Emulator
 from echoform.acquisition.scanning import Scan

@@ -11,7 +11,7 @@ import numpy as np
 from measuring import timed
 
 from echoform.acquisition.campaign import Campaign
-from echoform.acquisition.classify import Classification, OnnxModel, Recogniser
+from echoform.acquisition.classify import OnnxModel, Recogniser
 from echoform.acquisition.order import Order, ScanName
 from echoform.acquisition.presets import emulated_rig
 from echoform.acquisition.record import UNKNOWN
@@ -34,7 +34,7 @@ def classify(recogniser, plan, signal, empty):
         measured[positions] = True
         return signal * measured
 
-    return Classification(recogniser, plan, recogniser.pieces(plan), empty).run(measure), measured.sum()
+    return recogniser.run(plan, empty, measure), measured.sum()
 
 
 def print_table(recogniser, plan, scans, empty):

@@ -44,7 +44,7 @@ def test_a_model_gives_the_same_answers_and_scores(folder, stage, data):
 
 
 def test_the_onnx_file_gives_the_same_answers(folder):
-    answers = OnnxModel(folder / "resnet.onnx").probabilities(load(folder / "runs/latest/pieces")["signal"])
+    answers = OnnxModel(folder / "resnet.onnx").outputs(load(folder / "runs/latest/pieces")["signal"])["probability"]
     np.testing.assert_allclose(answers, load(folder / "runs/latest/resnet/predictions")["probability"], atol=1e-4)
 
 

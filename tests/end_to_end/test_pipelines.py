@@ -85,5 +85,7 @@ def test_a_scan_model_exports_to_onnx(project):
     outputs = project.run().stages["train"][0].outputs
     done = project.command("export", "runs/latest/train/model", "model.onnx")
     assert (done.returncode, "unknown" in done.stdout) == (0, True), done.stderr
-    answers = OnnxModel(project.folder / "model.onnx").probabilities(load(project.store / "latest/scans")["signal"])
+    answers = OnnxModel(project.folder / "model.onnx").outputs(load(project.store / "latest/scans")["signal"])[
+        "probability"
+    ]
     np.testing.assert_allclose(answers, load(outputs["predictions"])["probability"], atol=1e-4)

@@ -44,7 +44,7 @@ def test_the_file_gives_the_models_probabilities_from_raw_scans(tmp_path, is_com
     about = export_onnx(model, tmp_path / "model.onnx", scans, accuracy=0.8)
 
     on_the_pi = OnnxModel(tmp_path / "model.onnx")
-    np.testing.assert_allclose(on_the_pi.probabilities(scans["signal"]), predictions["probability"], atol=1e-4)
+    np.testing.assert_allclose(on_the_pi.outputs(scans["signal"])["probability"], predictions["probability"], atol=1e-4)
     validation = scans.select(model["validation_id"])
     answers = np.array([verdict.label for verdict in on_the_pi.verdicts(validation["signal"])])
     answered = answers != "unknown"
@@ -79,7 +79,9 @@ def test_the_file_of_a_one_polarization_model_takes_only_that(tmp_path):
     export_onnx(model, tmp_path / "model.onnx", scans)
     on_the_pi = OnnxModel(tmp_path / "model.onnx")
     assert (on_the_pi.pol_rows(["VV"]), on_the_pi.pol_rows(["HH", "VV"])) == ([0], [1])
-    np.testing.assert_allclose(on_the_pi.probabilities(scans["signal"][:, 1:]), expected["probability"], atol=1e-4)
+    np.testing.assert_allclose(
+        on_the_pi.outputs(scans["signal"][:, 1:])["probability"], expected["probability"], atol=1e-4
+    )
 
 
 OTHER_NETWORKS = [{"name": "cnn"}, *({"name": name, "segment": 16} for name in ("lstm", "attention-lstm", "convlstm"))]

@@ -1,4 +1,4 @@
-"""The settings that every stage has which forms ISAR images."""
+"""The settings of every stage that forms ISAR images."""
 
 from collections.abc import Sequence
 from typing import Annotated

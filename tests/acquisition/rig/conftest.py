@@ -10,7 +10,6 @@ import pytest
 from echoform.acquisition.campaign import Campaign
 from echoform.acquisition.cli import main
 from echoform.acquisition.rig import Rig
-from echoform.acquisition.service.app import create_app
 from echoform.acquisition.service.server import Server
 from echoform.acquisition.service.station import Station
 
@@ -62,7 +61,7 @@ def serve(tmp_path):
             rig = exits.enter_context(Rig(settings))
             campaign = exits.enter_context(Campaign(tmp_path / "campaign").writing())
             station = exits.enter_context(contextlib.closing(Station(rig, campaign, recogniser)))
-            server = Server(create_app(station, TOKEN), "127.0.0.1", port)
+            server = Server(station, TOKEN, "127.0.0.1", port)
             thread = threading.Thread(target=server.run)
             thread.start()
             exits.callback(thread.join)

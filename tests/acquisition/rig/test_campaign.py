@@ -2,16 +2,18 @@ import csv
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+from echoform.acquisition import read_campaign
 from echoform.acquisition.campaign import Campaign
+from echoform.acquisition.fitting import differences, shape_of
 from echoform.acquisition.importing import lazy
 from echoform.acquisition.order import Order, ScanName
-from echoform.acquisition.reading import read_campaign
 from echoform.acquisition.scanning import Scan
 from echoform.acquisition.stages import ReadCampaign
 from echoform.contracts import InputError, load
@@ -178,6 +180,13 @@ def test_scans_of_another_shape_are_not_mixed_in(campaign, command):
         read_campaign(FOLDER)
     assert command("scan", "next").code == 0  # like most of them
     assert campaign.record(ScanName("next")).plan.step == 0.01
+
+
+def test_scans_at_uneven_positions_fit_only_those_at_the_same(campaign):
+    scan = campaign.open(ScanName("one")).read()
+    places = [scan["position"], [0, 0.01, 0.02, 0.03, 0.045, 0.05], [0, 0.01, 0.02, 0.035, 0.04, 0.05]]
+    even, one, other = (shape_of(replace(scan, arrays={**scan.arrays, "position": np.array(x)})) for x in places)
+    assert list(differences(even, one)) == list(differences(one, other)) == ["positions"]
 
 
 def test_a_scan_follows_the_campaign_and_not_the_rig_file(campaign, command):

@@ -7,9 +7,9 @@ import onnx
 import pytest
 from onnx import numpy_helper, parser
 
+from echoform.acquisition import read_campaign
 from echoform.acquisition.campaign import Campaign
 from echoform.acquisition.order import ScanName
-from echoform.acquisition.reading import read_campaign
 from echoform.contracts import Data, write
 from echoform.contracts.exported import METADATA_KEY, ExportedModel
 from echoform.contracts.kinds.model import Signature

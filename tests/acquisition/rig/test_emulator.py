@@ -3,7 +3,7 @@
 import pytest
 
 from echoform.acquisition.emulator.board import EmulatedBoard
-from echoform.acquisition.emulator.violation import Violation
+from echoform.acquisition.errors import Violation
 from tests.acquisition.rig.rigs import FOUR_COILS, HH, VV, settings
 
 DRDY, RESET, PDWN, ADC, DAC = 17, 18, 27, 22, 23
@@ -14,7 +14,7 @@ VOLTS_PER_CODE = 5 / (2**23 - 1)
 def powered(mode=1, clock=1e6, **changes):
     board = EmulatedBoard(settings(modules=[HH, VV], emulator={"noise": 0}, **changes))
     motor = dict.fromkeys(COILS, False) | {SLEEP: "rail" not in changes}
-    board.claim(dict.fromkeys((RESET, PDWN, ADC, DAC), True) | {20: False, 21: True} | motor, {DRDY: True, 16: True})
+    board.claim(dict.fromkeys((RESET, PDWN, ADC, DAC), True) | {20: False, 21: True} | motor, [DRDY, 16])
     board.open_spi("/dev/spidev0.0", mode, clock)
     board.wait(0.01)
     return board
@@ -58,7 +58,7 @@ def test_registers_have_their_reset_values():
     assert (reply[0] >> 4, reply[1:].hex(" ")) == (3, "01 20 f0 e0")
 
 
-@pytest.mark.parametrize(("rate_code", "settling"), [("f0", 0.21e-3), ("b0", 0.68e-3), ("23", 100.18e-3)])
+@pytest.mark.parametrize(("rate_code", "settling"), [("f0", 0.21e-3), ("b0", 0.68e-3), ("82", 10.18e-3)])
 def test_drdy_falls_t18_after_wakeup(rate_code, settling):
     board = powered()
     play(board, SELECT, f"53 00 {rate_code}", 1, "fc", 4)
@@ -76,8 +76,9 @@ def test_it_reproduces_stale_mixed_clipped_and_lost_results():
     assert volts(stale) == pytest.approx(1.25)
     assert volts(play(board, "ready", *READ)) == pytest.approx(2.5)
     assert 1.5 < volts(play(board, 400, *dac("10 4000"), "ready", *READ)) < 2.2
-    assert play(board, *dac("10 8000"), "52 00 22", 10, *SYNC, "ready", *READ) == b"\x7f\xff\xff"  # a gain of 4
     assert play(board, 1, "ready", "01", 33_000, "000000") == bytes(3)
+    board = powered(converter={"adc_reference": 1})
+    assert play(board, *SLOW_ON_MONITOR, *dac("10 8000"), 10, *SYNC, "ready", *READ) == b"\x7f\xff\xff"
 
 
 def test_a_negative_input_is_in_twos_complement():
@@ -107,10 +108,15 @@ BREACHES = {
     "no data rate": ({}, [SELECT, "53 00 20"]),
     "calibrating": ({}, [SELECT, "f0", 100, "01"]),
     "PDWN is low": ({}, [{PDWN: False}, SELECT, "00"]),
-    "during RDATAC": ({}, [SELECT, "03", 7, "000000", 1, "10 00"]),
+    "command 03 is unknown, or not emulated": ({}, [SELECT, "03"]),
+    "followed by WAKEUP": ({}, [SELECT, "fc", 4, "01"]),
     "DRDY was high": ({}, [*SLOW_ON_MONITOR, *READ, 1, *READ]),
     "no calibration": ({}, [SELECT, "53 00 a1", "ready", *READ]),
-    "outside -0.1 to 3": ({}, [*dac("10 c000"), "50 01 02 68", 10, *SYNC, "ready", *READ]),
+    "02 in register 0 is not emulated": ({}, [SELECT, "50 00 02"]),
+    "above its supply": (
+        {"converter": {"dac_reference": 5.5}},
+        [*SLOW_ON_MONITOR, *dac("10 ff00"), 10, *SYNC, "ready", *READ],
+    ),
     "cut word": ({}, dac("10 40")),
     "reserved bits": ({}, dac("50 4000")),
     "outside its limits": ({}, [{20: True}]),

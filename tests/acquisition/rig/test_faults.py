@@ -8,11 +8,11 @@ from pathlib import Path
 
 import pytest
 
+from echoform.acquisition import read_campaign
 from echoform.acquisition.campaign import Campaign
 from echoform.acquisition.errors import RigError
 from echoform.acquisition.journal import Journal
 from echoform.acquisition.order import Order, ScanName
-from echoform.acquisition.reading import read_campaign
 from echoform.acquisition.scanning import Scan
 from tests.acquisition.rig.rigs import POSITIONS, TURNED, assert_measured, bench, in_sweep, is_parked, take, write_rig
 from tests.waiting import wait_until

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from echoform.acquisition.service.image import image_of
-from echoform.acquisition.shape import Shape
+from echoform.contracts import Data
 from echoform.features.backproject import backproject
 from tests.acquisition.rig.rigs import C
 
@@ -21,7 +21,9 @@ def scanned(points, step=0.01, is_complex=False, frequency=FREQUENCY):
         echo = np.exp(-4j * np.pi * frequency[:, None] * (distance + OFFSET) / C)
         signal += volts * 0.5 ** ((2 * angle / 45) ** 2) / distance**2 * echo
     signal = signal if is_complex else signal.real
-    image = image_of(signal, 0 * signal, Shape(True, ("HH",), is_complex, frequency, position, START, OFFSET), "HH")
+    arrays = {"signal": signal[None, None], "pol": np.array(["HH"]), "frequency": frequency, "position": position}
+    scan = Data("scans", arrays, {"id": np.array(["a"]), "rail_start": np.array([START])}, {"range_offset": OFFSET})
+    image = image_of(scan, 0 * signal[None], "HH")
     level = np.array(image.decibels)
     x, y = np.linspace(*image.x, level.shape[1]) - START, np.linspace(*image.y, len(level))
     plain = 20 * np.log10(np.abs(backproject(signal, frequency, position, x, y, OFFSET)) + 1e-12)

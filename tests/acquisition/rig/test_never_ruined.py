@@ -13,8 +13,8 @@ import numpy as np
 import pytest
 
 from echoform.acquisition.errors import Cancelled, RigError
+from echoform.acquisition.hardware.carriage import MOST_SLIP
 from echoform.acquisition.order import Order, ScanName
-from echoform.acquisition.repeating import MOST_SLIP
 from echoform.acquisition.rig_file import Fault
 from echoform.acquisition.scanning import Scan
 from tests.acquisition.rig.rigs import HH, POSITIONS, STEP, TOLERANCE, TURNED, VV, bench, expected, in_sweep, is_parked

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from echoform.acquisition.reading import read_campaign
+from echoform.acquisition import read_campaign
 from tests.acquisition.rig.rigs import bench, take
 
 SORTS = ("metal", "glass", "plastic", "wood")

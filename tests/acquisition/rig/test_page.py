@@ -10,8 +10,8 @@ import pytest
 from selenium.webdriver import ActionChains
 from selenium.webdriver.support.expected_conditions import alert_is_present
 
+from echoform.acquisition import read_campaign
 from echoform.acquisition.order import ScanName
-from echoform.acquisition.reading import read_campaign
 from echoform.contracts import load
 from echoform.orchestrator.commands.describe import describe
 from tests.acquisition.rig.rigs import TURNED, assert_measured, bench, in_sweep, settings, take

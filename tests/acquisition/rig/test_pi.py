@@ -6,10 +6,10 @@ from types import SimpleNamespace
 
 import pytest
 
+from echoform.acquisition import read_campaign
 from echoform.acquisition.errors import Busy
 from echoform.acquisition.hardware import pi
 from echoform.acquisition.presets import load_rig
-from echoform.acquisition.reading import read_campaign
 from echoform.acquisition.rig import Rig
 from tests.acquisition.rig.fake_pi import FakePi
 from tests.acquisition.rig.rigs import assert_measured, is_parked, rig_values, settings

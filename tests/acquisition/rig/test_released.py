@@ -11,10 +11,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from echoform.acquisition import read_campaign
 from echoform.acquisition.campaign import Campaign
 from echoform.acquisition.journal import Journal
 from echoform.acquisition.order import Order, ScanName
-from echoform.acquisition.reading import read_campaign
 from echoform.acquisition.record import VERSION
 from echoform.acquisition.service.client import acquire
 from echoform.contracts import DatasetError

@@ -200,6 +200,12 @@ def test_a_large_request_is_refused_before_its_body_is_sent(serve, length):
         assert connection.recv(12) == b"HTTP/1.1 413"
 
 
+def test_a_download_that_unpacks_to_more_than_any_scan_is_refused(serve, monkeypatch):
+    monkeypatch.setattr("echoform.acquisition.service.client._MOST_BYTES", 1000)
+    with pytest.raises(RigError, match="too large to be a scan"):
+        acquire(serve(settings()).url, ScanName("bottle"), Order(positions=1))
+
+
 def test_a_pipeline_orders_a_scan_once(serve, monkeypatch):
     service = serve(settings())
     stage = {"uses": "acquire", "name": "bottle", "labels": "glass", "step": "1 cm", "service": service.url}

@@ -1,6 +1,7 @@
 """The true bandwidth and range offset, from a reflector at known distances.
 
-A reflector at R makes 2 B (R + offset) / c beat cycles in a sweep: a line that gives both B and the offset.
+A reflector at R makes n = 2 B (R + offset) / c beat cycles in a frequency sweep. A line through n against R gives both
+the bandwidth B and the offset.
 """
 
 from collections.abc import Sequence

@@ -12,13 +12,12 @@ from echoform.contracts import Array, Data, Dataset, DatasetError, InputError, P
 from echoform.contracts.errors import suggest
 from echoform.contracts.storage import sync
 
-from .durable import sole_use
+from .durable import naming_disk_trouble, sole_use
 from .errors import NameTaken, NoSuchScan
-from .fitting import InUse
+from .fitting import RANGE_OFFSET, InUse, Shape, differences, shape_of
 from .journal import Journal
 from .order import BACKGROUND, ScanName
 from .record import ScanRecord
-from .shape import RANGE_OFFSET, Shape
 from .sheet import Sheet
 
 
@@ -64,7 +63,7 @@ class Campaign:
 
     def shape(self, name: ScanName) -> Shape:
         if name not in self._shapes:
-            self._shapes[name] = Shape.of(self.open(name).read())
+            self._shapes[name] = shape_of(self.open(name).read())
         return self._shapes[name]
 
     def sheet(self) -> Sheet:
@@ -131,9 +130,8 @@ class Campaign:
 
     def mean_background(self, day: str, shape: Shape) -> Array | None:
         """(pol, sweep, position): the mean of this day's scans of the empty scene, if any has this shape."""
-        scans = (self.open(name).read() for name in self.backgrounds(day))
-        alike = [scan["signal"][0] for scan in scans if set(shape.differences(Shape.of(scan))) <= {RANGE_OFFSET}]
-        return np.asarray(np.mean(alike, axis=0)) if alike else None
+        alike = [name for name in self.backgrounds(day) if not differences(shape, self.shape(name), [RANGE_OFFSET])]
+        return np.asarray(np.mean([self.open(name).read()["signal"][0] for name in alike], axis=0)) if alike else None
 
     @contextlib.contextmanager
     def writing(self) -> Iterator["Campaign"]:
@@ -153,14 +151,15 @@ class Campaign:
 
     def store(self, name: ScanName, scan: Data, record: ScanRecord, rig: dict[str, object]) -> None:
         """The journal goes last, so that a power cut in between leaves work for `tidy` and loses nothing."""
-        from echoform.contracts import write
+        from echoform.contracts import write  # it loads zarr, which a cached pipeline does not need
 
         provenance = Provenance(
             stage="acquisition", origin="measured", parameters={"record": record.model_dump(mode="json"), "rig": rig}
         )
-        with self._editing:  # or another thread's `tidy` could drop the journal before the scan is safe
+        # Locked, or another thread's `tidy` could drop the journal before the scan is safe.
+        with self._editing, naming_disk_trouble(self.folder):
             write(self.scan_path(name), scan, provenance, durable=True)
-            self._records[name], self._shapes[name] = record, Shape.of(scan)
+            self._records[name], self._shapes[name] = record, shape_of(scan)
             self.tidy()
 
     def tidy(self) -> None:
@@ -214,9 +213,7 @@ class Campaign:
         sheet.save()
 
     def _check_fit(self, name: ScanName, sheet: Sheet) -> None:
-        others, labels = self.in_use(sheet, besides=name), sheet.rows[name].labels
-        others.check_shape(name, self.shape(name), labels)
-        others.check_labels(name, labels)
+        self.in_use(sheet, besides=name).check(name, self.shape(name), sheet.rows[name].labels)
 
 
 def _names_in(folder: Path, suffix: str) -> list[ScanName]:

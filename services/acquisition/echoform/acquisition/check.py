@@ -1,7 +1,6 @@
 """Diagnosing a rig's wiring, one part at a time."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -9,7 +8,7 @@ import numpy as np
 from echoform.contracts import InputError
 
 from .errors import Cancelled, RigError
-from .repeating import MOST_SLIP
+from .hardware.carriage import MOST_SLIP
 from .rig import Rig
 from .rig_file import Module, span
 
@@ -18,32 +17,24 @@ _OFFSET_TOLERANCE = 0.5  # V
 _LEAST_SIGNAL_TO_NOISE = 3.0  # in amplitude; leakage alone gives far more
 
 
-@dataclass(frozen=True)
-class Finding:
-    part: str
-    ok: bool
-    text: str
+def check_rig(rig: Rig) -> bool:
+    """Print a line on each part, and say whether all are sound. Nothing transmits unless the converter is."""
+    sound = [_passes("converter", partial(_converter, rig))]
+    for module in rig.settings.modules if all(sound) else ():
+        sound.append(_passes(module.name.removeprefix("the "), partial(_module, rig, module)))
+    rig.park()
+    return _passes("rail", partial(_rail, rig)) and all(sound)
 
 
-def check_rig(rig: Rig) -> Iterator[Finding]:
-    """Test each part. Nothing transmits unless the converter and the tuning voltages are sound."""
+def _passes(part: str, test: Callable[[], str]) -> bool:
     try:
-        yield (converter := _finding("converter", partial(_converter, rig)))
-        for module in rig.settings.modules if converter.ok else ():
-            yield _finding(module.name.removeprefix("the "), partial(_module, rig, module))
-        rig.park()
-        yield _finding("rail", partial(_rail, rig))
-    finally:
-        rig.park()
-
-
-def _finding(part: str, test: Callable[[], str]) -> Finding:
-    try:
-        return Finding(part, True, test())
+        print(f"ok      {part}: {test()}.", flush=True)
     except Cancelled:
         raise
     except (RigError, InputError) as error:
-        return Finding(part, False, str(error))
+        print(f"PROBLEM {part}: {error}.", flush=True)
+        return False
+    return True
 
 
 def _converter(rig: Rig) -> str:

@@ -1,7 +1,6 @@
 """Naming the objects in a scan, with exported models and no training libraries."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -12,10 +11,10 @@ from echoform.contracts.exported import IS_UNKNOWN, PROBABILITY, ExportedModel, 
 from echoform.contracts.plugins import install_hint
 from echoform.signal.rail import Removal, piece_positions, without_background
 
+from .fitting import CHANNELS
 from .order import Plan
 from .record import UNKNOWN, Verdict
 from .rig_file import RigFile, span
-from .shape import CHANNELS
 
 _POSITION_TOLERANCE = 1e-4  # m
 
@@ -65,17 +64,14 @@ class OnnxModel:
             raise self.refusal(" and ".join(wanted), " and ".join(measured))
         return [measured.index(pol) for pol in wanted]
 
-    def probabilities(self, signal: Array) -> NDArray[np.float32]:
-        """(sample, class), from (sample, pol, sweep, position) with the background already removed."""
-        return np.asarray(self._outputs(signal)[PROBABILITY])
-
-    def _outputs(self, signal: Array) -> dict[str, Array]:
+    def outputs(self, signal: Array) -> dict[str, Array]:
+        """By name, from (sample, pol, sweep, position) with the background already removed."""
         pairs = np.stack([signal.real, signal.imag], axis=-1) if self.about.expects.is_complex else signal
         values = self._session.run(None, {self.about.expects.array: np.ascontiguousarray(pairs, np.float32)})
         return {output.name: value for output, value in zip(self._session.get_outputs(), values, strict=True)}
 
     def verdicts(self, signal: Array) -> list[Verdict]:
-        verdicts, outputs = [], self._outputs(signal)
+        verdicts, outputs = [], self.outputs(signal)
         unfamiliar = outputs.get(IS_UNKNOWN, np.zeros(len(signal), dtype=bool))  # a file of version 1 has none
         for row, is_unfamiliar in zip(outputs[PROBABILITY], unfamiliar, strict=True):
             likeliest, confidence = self.about.classes[row.argmax()], float(row.max())
@@ -112,39 +108,34 @@ class Recogniser:
             )
 
     def pieces(self, plan: Plan) -> NDArray[np.intp]:
-        """(piece, position) indices into the scan, cut as the `segment` stage cuts them."""
+        """(piece, position) indices into the scan, cut as the `segment` stage cuts them. It must suit the models."""
+        for model in self.models:
+            model.pol_rows(plan.pol)
         width = len(self.full.position)
         count = len(plan.labels) or max(1, plan.positions // width)
         if count * width > plan.positions:
             raise self.full.refusal(f"{width} positions for each object", f"{plan.positions} for {count}")
-        if np.abs(plan.offsets()[:width] - self.full.position).max() > _POSITION_TOLERANCE:
+        if np.abs(np.arange(width) * plan.step - self.full.position).max() > _POSITION_TOLERANCE:
             raise self.full.refusal(f"steps of {self.full.position[1]:g} m", f"{plan.step:g} m")
         return piece_positions(plan.positions, count, width)
 
+    def run(self, plan: Plan, empty: Array | None, measure: Callable[[list[int]], Array]) -> list[Verdict]:
+        """A verdict for each piece. `measure` adds these positions, and gives the (pol, sweep, position) so far.
 
-@dataclass(frozen=True)
-class Classification:
-    """A recogniser, made ready for one scan."""
+        `empty` is the signal of the day's empty scene, if a model needs it.
+        """
 
-    recogniser: Recogniser
-    plan: Plan
-    pieces: NDArray[np.intp]
-    empty: Array | None
-    """(pol, sweep, position): the day's background, if a model needs it."""
+        def judge(model: OnnxModel, pieces: NDArray[np.intp], signal: Array) -> list[Verdict]:
+            echoes = without_background(signal, model.background, empty)[model.pol_rows(plan.pol)]
+            return model.verdicts(np.moveaxis(echoes[..., pieces], -2, 0))
 
-    def run(self, measure: Callable[[list[int]], Array]) -> list[Verdict]:
-        """A verdict for each piece. `measure` adds these positions, and gives the (pol, sweep, position) so far."""
-        full, coarse = self.recogniser.full, self.recogniser.coarse
-        if coarse is None or not self.plan.feedback:
-            return self._verdicts(full, measure(list(range(self.plan.positions))), self.pieces)
-        few = self.pieces[:, self.recogniser.coarse_columns]
-        verdicts = self._verdicts(coarse, measure(few.ravel().tolist()), few)
+        pieces = self.pieces(plan)
+        if self.coarse is None or not plan.feedback:
+            return judge(self.full, pieces, measure(list(range(plan.positions))))
+        few = pieces[:, self.coarse_columns]
+        verdicts = judge(self.coarse, few, measure(few.ravel().tolist()))
         if unsure := [piece for piece, verdict in enumerate(verdicts) if verdict.label == UNKNOWN]:
-            rest = self.pieces[unsure]
-            for piece, verdict in zip(unsure, self._verdicts(full, measure(rest.ravel().tolist()), rest), strict=True):
+            rest = pieces[unsure]
+            for piece, verdict in zip(unsure, judge(self.full, rest, measure(rest.ravel().tolist())), strict=True):
                 verdicts[piece] = verdict
         return verdicts
-
-    def _verdicts(self, model: OnnxModel, signal: Array, pieces: NDArray[np.intp]) -> list[Verdict]:
-        echoes = without_background(signal, model.background, self.empty)[model.pol_rows(self.plan.pol)]
-        return model.verdicts(np.moveaxis(echoes[..., pieces], -2, 0))

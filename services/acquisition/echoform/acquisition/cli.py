@@ -50,11 +50,12 @@ def scan(
     folder: CampaignOption = DEFAULT_CAMPAIGN,
 ) -> None:
     """Take one scan, and add it to the campaign."""
-    from .commands import bench, scanning
+    from . import commands
+    from .bench import Bench
 
     geometry = {"start": start, "step": step, "positions": positions, "averages": averages, "pol": pol or None}
-    order = scanning.typed_order(label or [], background, {"note": note, "feedback": feedback, **geometry})
-    scanning.scan(bench.prepare(rig_name, replay, model, coarse_model, sure_at), folder, scene, order, again, resume)
+    order = commands.typed_order(label or [], background, {"note": note, "feedback": feedback, **geometry})
+    commands.scan(Bench(rig_name, replay, model, coarse_model, sure_at), folder, scene, order, again, resume)
 
 
 @app.command()
@@ -69,17 +70,21 @@ def serve(
     folder: CampaignOption = DEFAULT_CAMPAIGN,
 ) -> None:
     """Offer the rig over HTTP, with a page for the bench."""
-    from .commands import bench, serving
+    from . import commands
+    from .bench import Bench
 
-    serving.serve(bench.prepare(rig_name, replay, model, coarse_model, sure_at), folder, host, port)
+    commands.serve(Bench(rig_name, replay, model, coarse_model, sure_at), folder, host, port)
 
 
 @app.command()
 def check(rig_name: RigOption = DEFAULT_RIG, replay: Replay = None) -> None:
-    """Test the wiring, and say what to mend. It transmits briefly, and moves the carriage 5 cm."""
-    from .commands import bench, upkeep
+    """Test the wiring, and say what to repair. It transmits briefly, and moves the carriage 5 cm."""
+    from .bench import Bench
+    from .check import check_rig
 
-    raise typer.Exit(0 if upkeep.check(bench.prepare(rig_name, replay)) else 1)
+    with Bench(rig_name, replay).owning() as rig:
+        if not check_rig(rig):
+            raise typer.Exit(1)
 
 
 @app.command()
@@ -91,17 +96,20 @@ def calibrate(
     rig_name: RigOption = DEFAULT_RIG,
 ) -> None:
     """Find the true bandwidth and the range offset. It takes a reflector at several distances."""
-    from .commands import bench, upkeep
+    from . import commands
+    from .bench import Bench
 
-    upkeep.calibrate(bench.prepare(rig_name), at or ["0.5 m", "1 m", "1.5 m", "2 m"], pol)
+    commands.calibrate(Bench(rig_name), at or ["0.5 m", "1 m", "1.5 m", "2 m"], pol)
 
 
 @app.command()
 def park(rig_name: RigOption = DEFAULT_RIG) -> None:
     """Switch the transmitter off and release the motor. Every other command ends by doing so."""
-    from .commands import bench, upkeep
+    from .presets import load_rig
+    from .rig import Rig
 
-    upkeep.park(bench.prepare(rig_name))
+    with Rig(load_rig(rig_name)):
+        print("The rig is parked.")
 
 
 def main() -> None:

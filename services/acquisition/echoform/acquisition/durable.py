@@ -7,7 +7,15 @@ from pathlib import Path
 
 from echoform.contracts.storage import sync
 
-from .errors import Busy
+from .errors import Busy, RigError
+
+
+@contextlib.contextmanager
+def naming_disk_trouble(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise RigError(f"cannot write to {path}: {error.strerror}") from None
 
 
 def replace_file(path: Path, content: bytes) -> None:

@@ -15,6 +15,13 @@ class Cancelled(RigError):
     """A person or a signal stopped the work."""
 
 
+class Violation(RigError):
+    """A driver did something that the datasheet forbids, or that would harm a real rig."""
+
+    def __init__(self, what: str) -> None:
+        super().__init__(f"emulator: {what}")
+
+
 class NameTaken(InputError):
     """The campaign already has another scan of this name."""
 

@@ -13,12 +13,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from echoform.contracts import DatasetError
+from echoform.contracts import Array, DatasetError
 
-from .durable import replace_file
+from .durable import naming_disk_trouble, replace_file
 from .errors import RigError
 from .hardware.radar import Reading
-from .record import Header
+from .record import Header, ScanRecord
 
 _HEAD, _CHECKSUM = struct.Struct("<4I"), struct.Struct("<I")
 
@@ -53,28 +53,45 @@ class Journal:
     @classmethod
     def create(cls, path: Path, header: Header, points: int, is_complex: bool) -> Self:
         head = {"header": header.model_dump(mode="json"), "points": points, "dtype": "<c8" if is_complex else "<f4"}
-        replace_file(path, json.dumps(head).encode() + b"\n")
+        with naming_disk_trouble(path):
+            replace_file(path, json.dumps(head).encode() + b"\n")
         return cls(path)
 
     def amend(self, **changes: Any) -> None:
         """Change fields of the header. The file is replaced whole, so that a power cut loses nothing."""
         self.header = self.header.model_copy(update=changes)
-        first_line, _, records = self.path.read_bytes().partition(b"\n")
-        amended = json.dumps(json.loads(first_line) | {"header": self.header.model_dump(mode="json")}).encode()
-        replace_file(self.path, amended + b"\n" + records)
+        with naming_disk_trouble(self.path):
+            first_line, _, records = self.path.read_bytes().partition(b"\n")
+            amended = json.dumps(json.loads(first_line) | {"header": self.header.model_dump(mode="json")}).encode()
+            replace_file(self.path, amended + b"\n" + records)
         self._end += len(amended) - len(first_line)
 
     def append(self, entry: Entry) -> None:
         reading = entry.reading
         body = _HEAD.pack(entry.pol, entry.position, reading.clipped, reading.retakes)
         body += reading.signal.astype(self._dtype).tobytes()
-        with self.path.open("r+b") as file:
+        with naming_disk_trouble(self.path), self.path.open("r+b") as file:
             file.seek(self._end)  # over a torn record, if there is one
             file.write(body + _CHECKSUM.pack(zlib.crc32(body)))
             file.flush()
             os.fsync(file.fileno())
         self._end += self._size
         self.entries.append(entry)
+
+    def signal(self) -> Array:
+        """(pol, sweep, position), with zeros where nothing was measured."""
+        plan = self.header.plan
+        signal = np.zeros((len(plan.pol), len(self.entries[0].reading.signal), plan.positions), self._dtype)
+        for entry in self.entries:
+            signal[entry.pol, :, entry.position] = entry.reading.signal
+        return signal
+
+    def record(self) -> ScanRecord:
+        """Of the scan so far. Its warnings are what has been found wrong with it."""
+        header, sweeps, faults = self.header, len(self.entries), list(self.header.faults)
+        if counts := [entry.reading.clipped for entry in self.entries if entry.reading.clipped]:
+            faults.insert(0, f"{sum(counts)} samples were clipped, in {len(counts)} of {sweeps} sweeps.")
+        return ScanRecord(plan=header.plan, time=header.time, sweeps=sweeps, warnings=faults, held=bool(faults))
 
     def _decode(self, record: bytes) -> Entry | None:
         body = record[: -_CHECKSUM.size]

@@ -6,8 +6,6 @@ import unicodedata
 from dataclasses import dataclass
 from typing import Annotated, Any, Self
 
-import numpy as np
-from numpy.typing import NDArray
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
 
 from echoform.contracts import InputError, Parameters
@@ -79,7 +77,7 @@ class Order(Parameters):
     model_config = ConfigDict(defer_build=False)  # FastAPI warns about a deferred request body
 
     labels: Labels = ()
-    """One for each object, in their order along the rail. `background` marks a scan of the empty scene."""
+    """One for each object, in order along the rail, or `background` for the empty scene."""
     note: Annotated[str, Field(max_length=MAX_NOTE), AfterValidator(_one_line)] = ""
     start: Metres | None = Field(None, ge=0)
     """The first position."""
@@ -89,15 +87,18 @@ class Order(Parameters):
     averages: int | None = Field(None, ge=1, le=MAX_AVERAGES)
     """Sweeps at each position."""
     pol: Polarizations | None = None
-    """HH, VV or both. By default all that the rig can measure."""
+    """HH, VV or both. By default all that the rig has."""
     feedback: bool = False
-    """Scan a few positions first, and the rest only for objects that the coarse model is unsure of."""
+    """Scan a few positions, and the rest only where the coarse model is unsure."""
 
     def filled_in(self, settings: RigFile, like: "Plan | None" = None) -> "Plan":
-        """The order with every blank filled, to lie `like` another scan."""
+        """The order with every blank filled, to lie `like` another scan. The rig must be able to sweep it."""
         given = {name: value for name in Order.model_fields if (value := getattr(self, name)) is not None}
         usual = like.model_dump(include={"start", "step", "positions", "pol"}) if like else {}
-        return Plan.model_validate({**settings.scan.model_dump(), "pol": settings.polarizations, **usual, **given})
+        plan = Plan.model_validate({**settings.scan.model_dump(), "pol": settings.polarizations, **usual, **given})
+        for pol in plan.pol:
+            settings.module_for(pol).volts_for(settings.sweep.frequencies())
+        return plan
 
     def difference_from(self, plan: "Plan", labels_now: tuple[str, ...]) -> str | None:
         """Why a scan taken to `plan` is not the one ordered. Blanks match anything, so new defaults change nothing."""
@@ -122,18 +123,12 @@ class Plan(Parameters):
     pol: Annotated[tuple[str, ...], AfterValidator(lambda names: tuple(sorted(names)))]
     feedback: bool
 
-    def offsets(self) -> NDArray[np.float64]:
-        """(position,) in metres from the first."""
-        return np.arange(self.positions, dtype=np.float64) * self.step
-
     def objects(self) -> list[tuple[str, float]]:
         """Each label, with the middle of its share of the rail in metres."""
         share = self.positions * self.step / max(1, len(self.labels))
         return [(label, self.start - self.step / 2 + (slot + 0.5) * share) for slot, label in enumerate(self.labels)]
 
     def checked(self, settings: RigFile) -> Self:
-        for pol in self.pol:
-            settings.module_for(pol).volts_for(settings.sweep.frequencies())
         rail, step = settings.rail, f"{self.step * 1000:g} mm"
         if self.step * rail.steps_per_mm * 1000 < 1 - 1e-9:
             raise InputError(

@@ -11,20 +11,15 @@ from echoform.contracts.errors import suggest
 from echoform.contracts.fingerprints import fingerprinted
 
 from .campaign import Campaign
+from .fitting import RANGE_OFFSET, START, differences, label_columns, shape_of
 from .order import ScanName
-from .shape import RANGE_OFFSET, START, Shape, label_columns
 from .sheet import COLUMNS, Sheet
 
 _OVERRIDABLE = ("group", "day")
 
 
-def read_campaign(folder: Path, range_offset: float | None = None) -> Data:
-    """The scans that the sheet marks for use, with the sheet's labels and any columns that were added to it."""
-    return CampaignReader(folder, range_offset).read(slice(None))
-
-
 class CampaignReader:
-    """Checks the sheet at once, and each scan against the first as it is read."""
+    """Reads the scans in use. It checks the sheet at once, and each scan against the first as it is read."""
 
     def __init__(self, folder: Path, range_offset: float | None = None, only: ScanName | None = None) -> None:
         """`only` reads that one scan, in use or not."""
@@ -34,7 +29,7 @@ class CampaignReader:
         self._labels = label_columns({name: self._sheet.rows[name].labels for name in self.names})
         self.first = self._campaign.open(self.names[0]).read()
 
-    def read(self, rows: slice) -> Data:
+    def read(self, rows: slice = slice(None)) -> Data:
         names, first = self.names[rows], self.first
         scans = [self._read_one(name) for name in names]
         recorded = [column for column in first.columns if column not in ("label", "background")]
@@ -47,12 +42,9 @@ class CampaignReader:
 
     def _read_one(self, name: ScanName) -> Data:
         scan, sheet = self._campaign.open(name).read(), self._sheet
-        differences = Shape.of(scan).differences(Shape.of(self.first))
-        if not self._labels["background"].any():  # a background serves one stretch of rail
-            differences.pop(START, None)
-        if self._range_offset is not None:
-            differences.pop(RANGE_OFFSET, None)
-        for subject, difference in differences.items():
+        allowed = [] if self._labels["background"].any() else [START]  # a background serves one stretch of rail
+        allowed += [] if self._range_offset is None else [RANGE_OFFSET]
+        for subject, difference in differences(shape_of(scan), shape_of(self.first), allowed).items():
             raise InputError(
                 f"{sheet.path}:{sheet.rows[name].line}: '{name}' differs from '{self.names[0]}' in its {subject}: "
                 f"{difference}. Set 'use' to no for the scans of one sort"

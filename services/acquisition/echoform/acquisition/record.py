@@ -1,5 +1,6 @@
 """What a campaign keeps with each scan, besides its signal, and the version of that format."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Self
 
@@ -10,14 +11,9 @@ from echoform.contracts.upgrades import steps_from
 from .order import Plan
 
 VERSION = 2
+# Version 1 named no version. It lacks `held`, `faults` and `stopped`, whose defaults say what it meant.
+_UPGRADES: dict[int, Callable[[dict[str, Any]], None]] = {1: lambda stored: None}
 UNKNOWN = "unknown"
-
-
-def _from_1(stored: dict[str, Any]) -> None:
-    """Version 1 named no version. It lacks `held`, `faults` and `stopped`, whose defaults say what it meant."""
-
-
-_UPGRADES = {1: _from_1}
 
 
 class Verdict(BaseModel):

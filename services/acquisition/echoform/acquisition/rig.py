@@ -39,7 +39,7 @@ class Rig:
         idle_high = (converter.adc_select, converter.dac_select, converter.reset, converter.power_down)
         outputs = dict.fromkeys(idle_high, True) | self.radar.at_rest | self.carriage.at_rest
         # A home switch goes to ground, whether it opens or closes when pressed.
-        inputs = {converter.drdy: True} | ({home.pin: True} if home else {})
+        inputs = [converter.drdy, home.pin] if home else [converter.drdy]
         with contextlib.ExitStack() as exits:
             exits.callback(self.board.close)
             self.board.claim(outputs, inputs)

@@ -154,8 +154,8 @@ class Module(Parameters):
         return float(np.clip(np.interp(np.mean(ISM_BAND), hertz, volts), *self.limits))
 
 
-def span(frequency: NDArray[np.float64]) -> str:
-    return f"{frequency.min() / 1e9:g} to {frequency.max() / 1e9:g} GHz"
+def span(frequency: NDArray[np.float64], digits: int = 6) -> str:
+    return f"{frequency.min() / 1e9:.{digits}g} to {frequency.max() / 1e9:.{digits}g} GHz"
 
 
 def leaves_band(center: float, bandwidth: float) -> bool:

@@ -3,8 +3,9 @@
 import contextlib
 import hashlib
 import shutil
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -12,17 +13,19 @@ import numpy as np
 from echoform.contracts import Array, Data, InputError
 
 from .campaign import Campaign
-from .classify import Classification, Recogniser
+from .classify import Recogniser
 from .errors import NameTaken, NoSuchScan, RigError
+from .fitting import RANGE_OFFSET, Shape, label_columns, planned_shape
+from .hardware.carriage import MOST_SLIP
+from .hardware.radar import Reading
 from .journal import Entry, Journal
 from .order import BACKGROUND, Order, Plan, ScanName
 from .record import Header, ScanRecord, Verdict
-from .repeating import MOST_SLIP, first_unrepeatable
 from .rig import Rig
 from .rig_file import RigFile
-from .shape import Shape, label_columns
 
 _SPARE_BYTES = 2**20
+_REPEATS = 3
 
 
 class Scan:
@@ -33,16 +36,16 @@ class Scan:
     ) -> None:
         self._rig, self._campaign, self.name, self.journal = rig, campaign, name, journal
         self.plan, self.time = journal.header.plan.checked(rig.settings), journal.header.time
-        self._shape = Shape.planned(self.plan, rig.settings)
+        shape = planned_shape(self.plan, rig.settings)
         self._warnings: list[str] = []
-        if offset := campaign.in_use().other_range_offset(self._shape):
+        if offset := campaign.in_use().differences(shape).get(RANGE_OFFSET):
             self._warnings.append(f"Its range offset is {offset} as before: give the campaign stage a range_offset.")
-        self._classification: Classification | None = None
         if self.plan.feedback and (recogniser is None or recogniser.coarse is None or self.plan.labels == BACKGROUND):
             raise InputError("a feedback scan needs --model and --coarse-model, and cannot be a background scan")
+        self._classify: Callable[[Callable[[list[int]], Array]], list[Verdict]] | None = None
         if recogniser and self.plan.labels != BACKGROUND:
             try:
-                self._classification = self._prepare(recogniser)
+                self._classify = partial(recogniser.run, self.plan, self._background_for(recogniser, shape))
             except InputError as error:
                 if self.plan.feedback:
                     raise
@@ -65,8 +68,7 @@ class Scan:
             raise RigError(f"the disk is full: free {(needed - free) / 1e6:.1f} MB more for this scan")
         time = datetime.now().astimezone().isoformat(timespec="seconds")
         header = Header(plan=plan, time=time, rig=_what_shapes_data(settings))
-        with _naming_disk_trouble(campaign):
-            journal = Journal.create(path, header, settings.sweep.points, settings.is_complex)
+        journal = Journal.create(path, header, settings.sweep.points, settings.is_complex)
         try:
             scan = cls(rig, campaign, name, journal, recogniser)
         except InputError:
@@ -94,19 +96,30 @@ class Scan:
     def run(self, on_sweep: Callable[[], None] = lambda: None) -> ScanRecord:
         """Measure what is missing, and store the scan. However it ends, the rig is parked."""
         rig, journal = self._rig, self.journal
+
+        def measure(positions: list[int]) -> Array:
+            for pol, position in self._visits(sorted(positions)):
+                reading = self._sweep_at(self.plan.start + position * self.plan.step, pol)
+                journal.append(Entry(pol, position, reading))
+                on_sweep()
+            return journal.signal()
+
         try:
             if journal.header.stopped:
-                self._amend(stopped=None)
+                journal.amend(stopped=None)
             rig.hands.arrange(self.name.scene, self.plan.objects(), empty=self.plan.labels == BACKGROUND)
             rig.radar.start()
             rig.find_home()
             if journal.entries:  # a scan that stopped never came home to count its steps
                 self._repeat([entry for entry in journal.entries if entry.pol == journal.entries[-1].pol])
-            verdicts = self._measure_and_classify(on_sweep)
+            if self._classify:
+                verdicts = self._classify(measure)
+            else:
+                verdicts = []
+                measure(list(range(self.plan.positions)))
             slip = self._come_home()
             rig.park()
-            with _naming_disk_trouble(self._campaign):
-                return self._store(verdicts, slip)
+            return self._store(verdicts, slip)
         except BaseException as error:
             rig.forget()
             try:
@@ -115,6 +128,15 @@ class Scan:
                 with contextlib.suppress(OSError):  # the disk may be what failed
                     journal.amend(stopped=str(error) or type(error).__name__)
             raise
+
+    def _background_for(self, recogniser: Recogniser, shape: Shape) -> Array | None:
+        """The day's empty scene, if the models need it. A scan that they cannot classify is refused."""
+        recogniser.pieces(self.plan)
+        if all(model.background != "measured" for model in recogniser.models):
+            return None
+        if (empty := self._campaign.mean_background(self.time[:10], shape)) is None:
+            raise InputError("the model needs today's background scan, with the same sweep and positions")
+        return empty
 
     def _come_home(self) -> float:
         """Gives the metres by which the home switch found the count of steps off."""
@@ -130,38 +152,32 @@ class Scan:
         return slip
 
     def _repeat(self, entries: list[Entry]) -> None:
-        if not self.journal.header.faults and (place := first_unrepeatable(self._rig, self.plan, entries)) is not None:
-            self._note_fault(
-                f"The sweep at {place * 1000:g} mm was not the same when it was measured again: "
-                "the motor lost steps, an object moved, or the radar drifted."
-            )
+        """Measure the first, middle and last of these again, to find lost steps and moved objects with no home switch.
+
+        The limit is measured too: a sweep may differ by twice what half of `MOST_SLIP` does to it, noise included.
+        """
+        if self.journal.header.faults:
+            return
+        aside = max(MOST_SLIP / 2, 1e-3 / self._rig.settings.rail.steps_per_mm)
+        for index in np.unique(np.linspace(0, len(entries) - 1, _REPEATS).round().astype(int)):
+            entry = entries[index]
+            place = self.plan.start + entry.position * self.plan.step
+            beside = self._sweep_at(place - aside if place >= aside else place + aside, entry.pol).signal
+            again = self._sweep_at(place, entry.pol).signal
+            if np.linalg.norm(again - entry.reading.signal) > 2 * np.linalg.norm(again - beside):
+                self._note_fault(
+                    f"The sweep at {place * 1000:g} mm was not the same when it was measured again: "
+                    "the motor lost steps, an object moved, or the radar drifted."
+                )
+                return
 
     def _note_fault(self, fault: str) -> None:
-        self._amend(faults=(*self.journal.header.faults, fault))
+        self.journal.amend(faults=(*self.journal.header.faults, fault))
 
-    def _amend(self, **changes: object) -> None:
-        with _naming_disk_trouble(self._campaign):
-            self.journal.amend(**changes)
-
-    def _measure_and_classify(self, on_sweep: Callable[[], None]) -> list[Verdict]:
-        def measure(positions: Iterable[int]) -> Array:
-            self._measure(positions, on_sweep)
-            return self._signal()
-
-        if self._classification:
-            return self._classification.run(measure)
-        self._measure(range(self.plan.positions), on_sweep)
-        return []
-
-    def _measure(self, positions: Iterable[int], on_sweep: Callable[[], None]) -> None:
-        rig, plan = self._rig, self.plan
-        for pol, position in self._visits(sorted(positions)):
-            rig.polarize(plan.pol[pol])
-            rig.carriage.move_to(plan.start + position * plan.step)
-            reading = rig.radar.sweep(plan.pol[pol], plan.averages)
-            with _naming_disk_trouble(self._campaign):
-                self.journal.append(Entry(pol, position, reading))
-            on_sweep()
+    def _sweep_at(self, metres: float, pol: int) -> Reading:
+        self._rig.polarize(self.plan.pol[pol])
+        self._rig.carriage.move_to(metres)
+        return self._rig.radar.sweep(self.plan.pol[pol], self.plan.averages)
 
     def _visits(self, positions: list[int]) -> Iterator[tuple[int, int]]:
         """The polarization and position of each missing sweep. Each pass is planned from where the last one ended."""
@@ -176,31 +192,12 @@ class Scan:
             backwards = stops and rig.carriage.quicker_backwards(stops[0], stops[-1], len(stops))
             yield from reversed(visits) if backwards else visits
 
-    def _signal(self) -> Array:
-        """(pol, sweep, position), with zeros where nothing was measured."""
-        first = self.journal.entries[0].reading.signal
-        signal = np.zeros((len(self.plan.pol), len(first), self.plan.positions), first.dtype)
-        for entry in self.journal.entries:
-            signal[entry.pol, :, entry.position] = entry.reading.signal
-        return signal
-
-    def _prepare(self, recogniser: Recogniser) -> Classification:
-        for model in recogniser.models:
-            model.pol_rows(self.plan.pol)
-        needs_background = any(model.background == "measured" for model in recogniser.models)
-        pieces = recogniser.pieces(self.plan)
-        empty = self._campaign.mean_background(self.time[:10], self._shape) if needs_background else None
-        if needs_background and empty is None:
-            raise InputError("the model needs today's background scan, with the same sweep and positions")
-        return Classification(recogniser, self.plan, pieces, empty)
-
     def _store(self, verdicts: list[Verdict], slip: float) -> ScanRecord:
         plan, settings, entries = self.plan, self._rig.settings, self.journal.entries
-        faults = faults_of(self.journal)
-        found = {"warnings": self._warnings + faults, "held": bool(faults), "verdicts": verdicts}
-        record = ScanRecord(plan=plan, time=self.time, sweeps=len(entries), **found)
+        record = self.journal.record()
+        record.warnings, record.verdicts = self._warnings + record.warnings, verdicts
         visited = sorted({entry.position for entry in entries})
-        signal = np.ascontiguousarray(self._signal()[None, ..., visited])
+        signal = np.ascontiguousarray(self.journal.signal()[None, ..., visited])
         facts = {
             "id": str(self.name),
             "group": self.name.scene,
@@ -226,13 +223,6 @@ class Scan:
         return record
 
 
-def faults_of(journal: Journal) -> list[str]:
-    """What is wrong with a scan so far."""
-    counts = [entry.reading.clipped for entry in journal.entries if entry.reading.clipped]
-    clipping = [f"{sum(counts)} samples were clipped, in {len(counts)} of {len(journal.entries)} sweeps."]
-    return [*(clipping if counts else ()), *journal.header.faults]
-
-
 def _fitting_plan(campaign: Campaign, name: ScanName, order: Order, settings: RigFile) -> Plan:
     """The order, filled in from the campaign. It is refused if the campaign could not be read with its scan in use."""
     sheet = campaign.sheet()
@@ -242,11 +232,9 @@ def _fitting_plan(campaign: Campaign, name: ScanName, order: Order, settings: Ri
     plan = order.filled_in(settings, campaign.in_use(sheet).plan)
     sheet.add(name, plan.labels)
     sheet.choose(name)  # on trial: this sheet is not saved
-    others = campaign.in_use(sheet)
-    others.check_positions(name, plan)
-    others.check_shape(name, Shape.planned(plan.checked(settings), settings), plan.labels)
-    others.check_labels(name, plan.labels)
-    return plan
+    # Before the rail's own limits, whose advice would only lead to this refusal.
+    campaign.in_use(sheet).check(name, planned_shape(plan, settings), plan.labels)
+    return plan.checked(settings)
 
 
 def _what_shapes_data(settings: RigFile) -> dict[str, Any]:
@@ -259,11 +247,3 @@ def _what_shapes_data(settings: RigFile) -> dict[str, Any]:
         "rail": [values["rail"][name] for name in ("steps_per_mm", "backlash", "reverse")],
         "being emulated or real": settings.emulator is not None,
     }
-
-
-@contextlib.contextmanager
-def _naming_disk_trouble(campaign: Campaign) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise RigError(f"cannot write to {campaign.folder}: {error.strerror}") from None

@@ -16,7 +16,6 @@ from .reading import CampaignReader
 from .rig_file import MAX_POSITIONS
 from .service import DEFAULT_PORT
 from .service.access import find_token
-from .service.client import acquire
 
 
 class _GivesScans(Stage):
@@ -28,12 +27,12 @@ class _GivesScans(Stage):
 
 
 class ReadCampaign(_GivesScans):
-    """Read the scans of a campaign, with the labels and choices in its scenes.csv."""
+    """Read the scans of a campaign, as its scenes.csv labels and chooses them."""
 
     path: InputPath
     """The campaign's folder."""
     range_offset: Metres | None = None
-    """The radar's internal delay, in place of the one that the rig file stated."""
+    """The radar's internal delay, in place of the rig file's."""
 
     def files(self) -> list[Path]:
         campaign = Campaign(self.path)
@@ -48,7 +47,7 @@ class ReadCampaign(_GivesScans):
 
 
 class Acquire(_GivesScans, Order):
-    """Order a scan from `acquisition serve`. A name is measured once: later runs get the same scan."""
+    """Order a scan from `acquisition serve`. Each take is measured once."""
 
     requires: ClassVar[tuple[str, ...]] = ("httpx",)
     extra: ClassVar[str] = "serve"
@@ -59,12 +58,14 @@ class Acquire(_GivesScans, Order):
     """Raise it to measure the scene again."""
     positions: int | None = Field(None, ge=1, le=MAX_POSITIONS)
     service: str = Field(f"http://127.0.0.1:{DEFAULT_PORT}", pattern=r"^https?://[\w.\[\]:-]+(/[\w./-]*)?$")
-    """Its address. The token comes from the variable ECHOFORM_TOKEN, or else from ~/.config/echoform/token."""
+    """Its address. The token is in ECHOFORM_TOKEN or ~/.config/echoform/token."""
     resume: bool = False
-    """Go on with this scan if it was interrupted. Its objects must not have moved."""
+    """Go on with an interrupted scan. Its objects must not have moved."""
 
     def preflight(self) -> None:
         find_token()
 
     def plan(self, job: Job) -> Sequence[Data]:
+        from .service.client import acquire  # it needs httpx, which the base install lacks
+
         return [acquire(self.service, ScanName(self.name, self.take), self, self.resume)]

@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 from echoform.contracts import Array, Data, InputError, Job, Parameters, Stage
 from echoform.contracts.stage import Count
 from echoform.contracts.units import SPEED_OF_LIGHT, Metres, inclusive_range
-from echoform.signal.ranging import delay, taper
+from echoform.signal.rail import alias_sine, range_envelopes, widest_sine
 
 from .background import Background, read_without_background, scene_blocks
 
@@ -17,7 +17,6 @@ Window = Literal["hann", "none"]
 
 MAX_PIXELS = 25_000_000
 _BINS_PER_RESOLUTION = 16  # linear interpolation then errs by under 0.5 %
-_BINS_AT_ONCE = 512
 
 
 def backproject(
@@ -56,32 +55,11 @@ def backproject(
     spacing = SPEED_OF_LIGHT / (2 * np.ptp(frequency) * _BINS_PER_RESOLUTION)
     ranges = grid.nearest + spacing * np.arange(-1, (grid.farthest - grid.nearest) / spacing + 3)
 
-    carrier = (frequency[0] + frequency[-1]) / 2
-    weight = taper(window, len(frequency))
-    weight = weight / (weight.sum() * len(position)) * np.exp(4j * np.pi * frequency * range_offset / SPEED_OF_LIGHT)
-    envelope = _compress(signal.reshape(-1, *signal.shape[-2:]).swapaxes(1, 2), weight, frequency - carrier, ranges)
-    turns_per_metre = float(2 * carrier / SPEED_OF_LIGHT)
-    step = np.median(np.abs(np.diff(position))) if antialias and len(position) > 1 else 0.0
-    widest = 1.2 / max(2 * turns_per_metre * float(step), 0.5)
+    envelope = range_envelopes(signal.reshape(-1, *signal.shape[-2:]), frequency, ranges, range_offset, window)
+    turns_per_metre = float((frequency[0] + frequency[-1]) / SPEED_OF_LIGHT)
+    widest = widest_sine(alias_sine(frequency, position) if antialias else np.inf)
     image = grid.accumulate(envelope, Focusing(float(ranges[0]), float(spacing), turns_per_metre, widest))
     return image.reshape(*signal.shape[:-2], len(y), len(x))
-
-
-def _compress(sweeps: Array, weight: Array, detuning: Array, ranges: Array) -> Array:
-    """Range profiles without their carrier, (channel, position, range), of sweeps (channel, position, sweep).
-
-    An image needs few ranges, finely spaced: a matrix product costs less than a padded FFT, and takes any frequencies.
-    """
-    is_complex = np.iscomplexobj(sweeps)
-    rows = np.ascontiguousarray(sweeps, np.complex64 if is_complex else np.float32).reshape(-1, sweeps.shape[-1])
-    envelope = np.empty((len(rows), len(ranges)), dtype=np.complex64)
-    for start in range(0, len(ranges), _BINS_AT_ONCE):
-        block = slice(start, start + _BINS_AT_ONCE)
-        steering = np.ascontiguousarray(delay(detuning, -ranges[block]).T)
-        # One real channel has half of its amplitude at negative ranges.
-        steering *= (weight if is_complex else 2 * weight).astype(np.complex64)[:, None]
-        envelope[:, block] = (rows @ steering.view(rows.dtype)).view(np.complex64)
-    return envelope.reshape(*sweeps.shape[:2], -1)
 
 
 def _check_axes(signal: Array, frequency: Array, position: Array, x: Array, y: Array) -> None:

@@ -3,13 +3,13 @@
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 
+from ..errors import Violation
 from ..hardware.board import Hands
 from ..rig_file import Emulator, Module, Reflector, RigFile
 from .dac8532 import EmulatedDac8532
 from .objects import reflectors_of
 from .rail import EmulatedRail
-from .scene import Echo, EmulatedScene, PointScene, ReplayedScene
-from .violation import Violation
+from .scene import Echo, PointScene, ReplayedScene
 
 _SUPPLY = 5.0  # V: the IF outputs stay between 0 and this
 _CALIBRATION_AMPLITUDE = 0.1  # V at 1 m
@@ -107,5 +107,5 @@ class EmulatedBench(Hands):
     def _position(self) -> float:
         return self._rail.position - self._settings.rail.backlash
 
-    def _show(self, scene: EmulatedScene) -> None:
+    def _show(self, scene: PointScene | ReplayedScene) -> None:
         self._scene, self._view = scene, None

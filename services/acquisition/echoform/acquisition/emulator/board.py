@@ -3,16 +3,15 @@
 import functools
 import random
 import time
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
-from ..errors import Busy
+from ..errors import Busy, Violation
 from ..hardware.board import Board
 from ..rig_file import Emulator, Fault, RigFile
 from .ads1256 import RDATA, EmulatedAds1256, T
 from .bench import EmulatedBench
 from .dac8532 import EmulatedDac8532
 from .rail import EmulatedRail
-from .violation import Violation
 
 PRE_EMPTION = 2e-3  # s
 _SHORTEST_SLEEP = 5e-3  # s of real time, when paced
@@ -27,8 +26,9 @@ class EmulatedBoard(Board):
         self.rail = EmulatedRail(settings.rail, world)
         self.hands = EmulatedBench(settings, world, self.dac, self.rail)
         noise = functools.partial(random.Random(0).gauss, 0.0, world.noise)
-        self.adc = EmulatedAds1256(self.hands.mean_volts, noise, settings.converter.adc_reference)
-        self.adc.stays_halted = world.adc_stays_halted
+        self.adc = EmulatedAds1256(
+            self.hands.mean_volts, noise, settings.converter.adc_reference, world.adc_stays_halted
+        )
         self.fault: Fault | None = None
         """What is wrong at present."""
         self._coming_fault = world.fault
@@ -41,7 +41,7 @@ class EmulatedBoard(Board):
         self._reset_fell = 0.0
         self._start_fault_if_due()
 
-    def claim(self, outputs: Mapping[int, bool], inputs: Mapping[int, bool]) -> None:
+    def claim(self, outputs: Mapping[int, bool], inputs: Collection[int]) -> None:
         if self._claimed:
             raise Busy("the rig is in use: its pins are held")
         self._claimed, self._levels, self._inputs = True, dict(outputs), set(inputs)

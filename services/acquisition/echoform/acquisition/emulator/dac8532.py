@@ -2,7 +2,7 @@
 
 from collections import deque
 
-from .violation import Violation
+from ..errors import Violation
 
 SETTLING = 10e-6  # s
 _REMEMBERED = 32  # changes of one output; more than fit in the ADC's filter at any rate that a sweep can use
@@ -31,10 +31,9 @@ class EmulatedDac8532:
         if len(word) > 3:
             raise Violation("the DAC got more than 24 bits under one chip select")
         control = word[0]
-        if control & 0xC0:
-            raise Violation(f"the DAC's two reserved bits are set in {word.hex(' ')}")
-        powered_down = control & 0x03
-        self._buffers[control >> 2 & 1] = 0.0 if powered_down else (word[1] << 8 | word[2]) * self._volts_per_code
+        if control & 0xC3:
+            raise Violation(f"the DAC's reserved bits, or those that power it down, are set in {word.hex(' ')}")
+        self._buffers[control >> 2 & 1] = (word[1] << 8 | word[2]) * self._volts_per_code
         if control & 0x10:
             self.history[0].append((end + SETTLING, self._buffers[0]))
         if control & 0x20:

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
+from ..errors import Violation
 from ..rig_file import Emulator, Rail
-from .violation import Violation
 
 # The energised coils, IN1 first, at each of the rotor's eight half steps.
 _PHASES = {0b1000: 0, 0b1100: 1, 0b0100: 2, 0b0110: 3, 0b0010: 4, 0b0011: 5, 0b0001: 6, 0b1001: 7}

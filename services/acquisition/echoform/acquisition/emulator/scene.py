@@ -4,7 +4,7 @@ import cmath
 import math
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
-from typing import Protocol
+from pathlib import Path
 
 import numpy as np
 
@@ -19,10 +19,6 @@ Echo = Callable[[float], complex]
 """I + jQ in volts, for a frequency in Hz."""
 
 _LEAKAGE = 0.1, 0.02  # volts, and metres of range
-
-
-class EmulatedScene(Protocol):
-    def echo(self, pol: str, position: float) -> Echo: ...
 
 
 class PointScene:
@@ -41,8 +37,8 @@ class PointScene:
         return lambda frequency: sum([cmath.rect(volts, slope * frequency) for volts, slope in terms], 0j)
 
 
-def open_scans(world: Emulator) -> Dataset:
-    dataset = Dataset(world.replay or "")
+def open_scans(path: Path) -> Dataset:
+    dataset = Dataset(path)
     if dataset.kind != "scans" or not len(dataset):
         raise InputError(f"the emulator replays scans, and {dataset.location} holds none")
     return dataset
@@ -52,7 +48,7 @@ class ReplayedScene:
     """One stored scan, interpolated linearly between its positions and its frequencies."""
 
     def __init__(self, settings: RigFile, world: Emulator, scene: str, empty: bool) -> None:
-        dataset = open_scans(world)
+        dataset = open_scans(world.replay or Path())
         ids = dataset.columns["id"]
         alike = ids[dataset.columns.get("background", np.zeros(len(ids), bool)) == empty]
         if not len(alike):

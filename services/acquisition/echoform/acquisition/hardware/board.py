@@ -1,44 +1,34 @@
 """The few calls that drivers make: SPI, GPIO and a clock."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from typing import Protocol
 
 
-class Board(ABC):
+class Board(Protocol):
     """Pins are BCM numbers, levels are true when high, and times are in seconds."""
 
-    @abstractmethod
-    def claim(self, outputs: Mapping[int, bool], inputs: Mapping[int, bool]) -> None:
-        """Take sole use of these pins. Outputs start at their level; inputs are pulled towards theirs."""
+    def claim(self, outputs: Mapping[int, bool], inputs: Collection[int]) -> None:
+        """Take sole use of these pins. Outputs start at their level, and inputs are pulled up."""
 
-    @abstractmethod
     def open_spi(self, device: str, mode: int, clock: float) -> None: ...
 
-    @abstractmethod
     def transfer(self, sent: bytes) -> bytes:
         """Clock these bytes out with no gaps, and return what came in meanwhile."""
 
-    @abstractmethod
     def set(self, pin: int, level: bool) -> None: ...
 
-    @abstractmethod
     def set_together(self, levels: Mapping[int, bool]) -> None: ...
 
-    @abstractmethod
     def get(self, pin: int) -> bool: ...
 
-    @abstractmethod
     def wait_for_low(self, pin: int, timeout: float) -> bool:
         """Whether the pin was seen low in time."""
 
-    @abstractmethod
     def now(self) -> float: ...
 
-    @abstractmethod
     def wait(self, seconds: float) -> None:
         """At least this long."""
 
-    @abstractmethod
     def close(self) -> None: ...
 
 

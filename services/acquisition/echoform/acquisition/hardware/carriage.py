@@ -7,8 +7,9 @@ from echoform.contracts import InputError
 from ..errors import RigError
 from ..rig_file import Rail
 from .board import Board
-from .steppers import stepper_for
+from .steppers import FourCoilStepper, StepDirectionStepper
 
+MOST_SLIP = 0.0005  # m by which the carriage may be off its count of steps: a twenty-fifth of a wavelength
 _SWITCH_TRAVEL = 0.005  # m that a home switch may stay pressed, beyond the backlash, as the carriage leaves it
 _REVERSAL = 0.02  # s of rest before the motor turns back, which would otherwise be twice as abrupt as a start
 
@@ -22,7 +23,9 @@ class Carriage:
     def __init__(self, board: Board, rail: Rail, checkpoint: Callable[[], None]) -> None:
         """`checkpoint` is called before each step, and raises to stop the move."""
         self._board, self._rail, self._checkpoint = board, rail, checkpoint
-        self._stepper = stepper_for(board, rail)
+        self._stepper = (
+            StepDirectionStepper(board, rail.driver) if rail.driver else FourCoilStepper(board, rail.coils or ())
+        )
         self._steps_per_metre = rail.steps_per_mm * 1000
         self._interval = 1 / (rail.speed_mm_per_s * rail.steps_per_mm)
         self._backlash = self._steps_in(rail.backlash)
@@ -37,13 +40,10 @@ class Carriage:
         home = self._rail.home
         return home is not None and self._board.get(home.pin) == home.level(True)
 
-    def check_reach(self, position: float) -> None:
-        if not 0 <= position <= self._rail.reach + 1e-9:
-            raise InputError(f"{position:g} m is off the rail, which reaches from 0 to {self._rail.reach:g} m")
-
     def move_to(self, position: float) -> None:
         """Go to this many metres, and wait for vibration to die."""
-        self.check_reach(position)
+        if not 0 <= position <= self._rail.reach + 1e-9:
+            raise InputError(f"{position:g} m is off the rail, which reaches from 0 to {self._rail.reach:g} m")
         if not self.located:
             raise RigError("the carriage must find its home before it moves")
         # Rounding the position, not the distance, keeps errors from adding up.

@@ -3,7 +3,7 @@
 import errno
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -31,15 +31,11 @@ class PiBoard(Board):
         self._spi = spidev.SpiDev()
         self._lines: Any = None
 
-    def claim(self, outputs: Mapping[int, bool], inputs: Mapping[int, bool]) -> None:
+    def claim(self, outputs: Mapping[int, bool], inputs: Collection[int]) -> None:
         settings, line = self._gpiod.LineSettings, self._gpiod.line
-        config = {
-            pin: settings(direction=line.Direction.OUTPUT, output_value=self._values[level])
-            for pin, level in outputs.items()
-        } | {
-            pin: settings(direction=line.Direction.INPUT, bias=line.Bias.PULL_UP if level else line.Bias.PULL_DOWN)
-            for pin, level in inputs.items()
-        }
+        config = dict.fromkeys(inputs, settings(direction=line.Direction.INPUT, bias=line.Bias.PULL_UP))
+        for pin, level in outputs.items():
+            config[pin] = settings(direction=line.Direction.OUTPUT, output_value=self._values[level])
         with self._open_header() as chip:
             try:
                 # The kernel gives a pin to one holder at a time, and so the rig to one process.

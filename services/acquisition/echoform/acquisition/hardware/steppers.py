@@ -1,23 +1,12 @@
-"""The two kinds of stepper motor drive."""
+"""The two kinds of stepper motor drive. `at_rest` is the level of each pin while the motor is released."""
 
-from typing import Protocol
-
-from ..rig_file import Rail, StepDirection
+from ..rig_file import StepDirection
 from .board import Board
 
 _HALF_STEPS = ("1000", "1100", "0100", "0110", "0010", "0011", "0001", "1001")
 # The slower of the A4988 and the DRV8825, in seconds.
 _PULSE, _DIRECTION_SETUP, _WAKE = 2e-6, 1e-6, 2e-3
 _ROTOR_PULL_IN = 0.01  # s
-
-
-class Stepper(Protocol):
-    at_rest: dict[int, bool]
-    """The level of each of its pins while the motor is released."""
-
-    def hold(self) -> None: ...
-
-    def step(self, forwards: bool) -> None: ...
 
 
 class FourCoilStepper:
@@ -57,7 +46,3 @@ class StepDirectionStepper:
         self._board.set(self._driver.step, True)
         self._board.wait(_PULSE)
         self._board.set(self._driver.step, False)
-
-
-def stepper_for(board: Board, rail: Rail) -> Stepper:
-    return StepDirectionStepper(board, rail.driver) if rail.driver else FourCoilStepper(board, rail.coils or ())

@@ -6,26 +6,24 @@ import tempfile
 import time
 import zipfile
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import httpx
 
 from echoform.contracts import Data, InputError, load
 
 from ..errors import RigError
-from ..order import Order, ScanName
+from ..order import MAX_VALUES, Order, ScanName
 from .access import TOKEN_VARIABLE, find_token
 from .messages import Status
 
-if TYPE_CHECKING:
-    import httpx
-
 _POLL = 0.2  # s
 _RECONNECT_FOR = 60.0  # s
+_MOST_BYTES = 16 * MAX_VALUES  # twice the largest scan
 
 
 def acquire(service: str, name: ScanName, order: Order, resume: bool = False, token: str | None = None) -> Data:
     """The scan of this name, with the labels that its campaign gives it now. It is taken only if it does not exist."""
-    import httpx
-
     headers = {"Authorization": f"Bearer {token or find_token()}"}
     # A proxy named in the environment would be shown the token.
     with httpx.Client(base_url=service, headers=headers, timeout=30, trust_env=False) as client:
@@ -54,18 +52,18 @@ def acquire(service: str, name: ScanName, order: Order, resume: bool = False, to
     for warning in status.warnings:
         print(f"{name}: {warning}", file=sys.stderr)
     with tempfile.TemporaryDirectory() as folder, zipfile.ZipFile(io.BytesIO(content)) as archive:
+        if sum(member.file_size for member in archive.infolist()) > _MOST_BYTES:
+            raise RigError(f"{service} sent a file that is too large to be a scan")
         archive.extractall(folder)
         return load(Path(folder) / f"{name}.zarr")
 
 
-def _status(response: "httpx.Response") -> Status:
+def _status(response: httpx.Response) -> Status:
     return Status.model_validate_json(response.content)
 
 
-def _request(client: "httpx.Client", method: str, path: str, patience: float = 0, **options: Any) -> "httpx.Response":
+def _request(client: httpx.Client, method: str, path: str, patience: float = 0, **options: Any) -> httpx.Response:
     """`patience` is how many seconds to keep trying while the service cannot be reached."""
-    import httpx
-
     deadline = time.monotonic() + patience
     while True:
         try:

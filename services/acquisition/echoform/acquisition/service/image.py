@@ -6,13 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from echoform.contracts import Array
+from echoform.contracts import Array, Data
 from echoform.contracts.units import SPEED_OF_LIGHT
 from echoform.signal.beam import MODULE_BEAMWIDTH, falloff
-from echoform.signal.rail import Removal, without_background
+from echoform.signal.rail import Removal, alias_sine, range_envelopes, widest_sine, without_background
 from echoform.signal.ranging import delay, range_window, taper
 
-from ..shape import Shape
 from .messages import Image
 
 _NEAREST, _LEAST_REACH = 0.1, 1.0  # m
@@ -45,63 +44,62 @@ class _Picture:
         return replace(self, volts=sliding_window_view(padded, 2 * pixels + 1, axis=1).max(axis=2))
 
 
-def image_of(signal: Array, empty: Array | None, shape: Shape, pol: str) -> Image:
-    """From one polarization's (sweep, position) signal, and that of the empty scene."""
+def image_of(scan: Data, empty: Array | None, pol: str) -> Image:
+    """From a campaign's scan, and the (pol, sweep, position) signal of the empty scene."""
     removal: Removal = "measured"
     if empty is None:
-        removal = "mean" if len(shape.position) > 1 else "none"
-    echoes = without_background(signal, removal, empty)
-    # One real channel has half of its amplitude at negative ranges.
-    sweeps = echoes.T * taper("hann", len(echoes)) * (1 if np.iscomplexobj(echoes) else 2) / echoes.size
-    reach, noise = _reach_and_noise(sweeps, shape)
-    length = max(shape.position[-1], 0.01)
-    wide = _focused(sweeps, shape, -_ASIDE * reach, length + _ASIDE * reach, reach).widened(_OBJECT)
+        removal = "mean" if len(scan["position"]) > 1 else "none"
+    echoes = without_background(scan["signal"][0], removal, empty)[scan["pol"].tolist().index(pol)]
+    reach, noise = _reach_and_noise(echoes, scan)
+    start, length = scan["rail_start"][0], max(scan["position"][-1], 0.01)
+    wide = _focused(echoes, scan, -_ASIDE * reach, length + _ASIDE * reach, reach).widened(_OBJECT)
     least = max(wide.volts.max() * 10 ** (-_STRONG_DB / 20), noise * 10 ** (_CLEAR_DB / 20))
     strong = wide.x[wide.volts.max(axis=0) > least]
     first, last = strong.min(initial=0), strong.max(initial=length)
-    picture = _focused(sweeps, shape, first, last, reach, (wide, pol))
+    picture = _focused(echoes, scan, first, last, reach, (wide, pol))
     decibels, noise_db = (20 * np.log10(np.maximum(volts, 1e-9)) for volts in (picture.volts, noise))
     low = round(max(float(decibels.max()) - _DEPTH_DB, float(noise_db)))
     return Image(
-        x=(shape.start + first, shape.start + last),
+        x=(start + first, start + last),
         y=(_NEAREST, reach),
         decibels=decibels.round().astype(int).tolist(),
         scale=(low, low + _DEPTH_DB),
         has_echoes=decibels.max() > noise_db + _CLEAR_DB,
-        has_ghosts=_alias(shape) < 2,
+        has_ghosts=alias_sine(scan["frequency"], scan["position"]) < 2,
         background=removal,
     )
 
 
-def _reach_and_noise(sweeps: Array, shape: Shape) -> tuple[float, float]:
+def _reach_and_noise(echoes: Array, scan: Data) -> tuple[float, float]:
     """The metres that hold all echoes worth drawing, and the rms volts of the noise in an image.
 
     Most range cells hold only noise, so their median is its power.
     """
-    positions, points = sweeps.shape
-    power = (np.abs(np.fft.ifft(sweeps) * points) ** 2).sum(axis=0)[: points // (1 if shape.is_complex else 2) or 1]
+    points, positions = echoes.shape
+    halves = 1 if np.iscomplexobj(echoes) else 2  # one real channel has half of its amplitude at negative ranges
+    profiles = np.fft.ifft(echoes.T * taper("hann", points))[:, : points // halves] * halves / positions
+    power = (np.abs(profiles) ** 2).sum(axis=0)
     noise, power = float(np.median(power)), power[:_MOST_CELLS]
     by_chance = noise * (1 + 6 / math.sqrt(positions) + 12 / positions)
     farthest = np.flatnonzero(power > max(by_chance, power.max() * 10 ** (-_DEPTH_DB / 10))).max(initial=0)
-    cell = range_window(shape.frequency) / points
-    return max(_LEAST_REACH, min(farthest + 1, len(power)) * cell - shape.range_offset), math.sqrt(noise)
+    cell = range_window(scan["frequency"]) / points
+    return max(_LEAST_REACH, min(farthest + 1, len(power)) * cell - scan.attributes["range_offset"]), math.sqrt(noise)
 
 
 def _focused(
-    sweeps: Array, shape: Shape, first: float, last: float, reach: float, sources: tuple[_Picture, str] | None = None
+    echoes: Array, scan: Data, first: float, last: float, reach: float, sources: tuple[_Picture, str] | None = None
 ) -> _Picture:
-    """From weighted (position, sweep) signals, as the `backproject` stage gives it, but with no numba.
+    """From (sweep, position) echoes, as the `backproject` stage gives it, but with no numba.
 
     `sources` is an earlier picture and its polarization. With it, the ghosts of what it shows are faded.
     """
-    frequency, position = shape.frequency, shape.position
+    frequency, position, offset = scan["frequency"], scan["position"], scan.attributes["range_offset"]
     carrier, cell = (frequency[0] + frequency[-1]) / 2, range_window(frequency) / len(frequency)
     x = np.linspace(first, last, min(_MOST_COLUMNS, round((last - first) * 4 * frequency[-1] / SPEED_OF_LIGHT) + 2))
     y = np.linspace(_NEAREST, reach, max(_LEAST_ROWS, round(3 * reach / cell)))[:, None]
     ranges = np.arange(_NEAREST, np.hypot(last - first, reach) + cell, cell / _BINS_IN_A_CELL)
-    envelopes = sweeps.astype(np.complex64) @ delay(frequency - carrier, -ranges - shape.range_offset).T
-    alias = _alias(shape)
-    widest = 1.2 * min(alias / 2, 2)  # the sine from which a position is left out
+    envelopes = range_envelopes(echoes, frequency, ranges, offset, "hann")
+    widest = widest_sine(alias := alias_sine(frequency, position))
     image = np.zeros((len(y), len(x)), np.complex64)
     for place, envelope in zip(position, envelopes, strict=True):
         distance = np.hypot(x - place, y)
@@ -110,14 +108,8 @@ def _focused(
         weight = fade**2 * (3 - 2 * fade)
         if sources and alias < 2:
             weight *= _own_share(*sources, place, distance, sine, alias)
-        image += weight * np.interp(distance, ranges, envelope) * delay(carrier, -distance - shape.range_offset)
+        image += weight * np.interp(distance, ranges, envelope) * delay(carrier, -distance)
     return _Picture(x, y[:, 0], np.abs(image))
-
-
-def _alias(shape: Shape) -> float:
-    """Steps cannot tell apart two directions whose sines differ by this: half a wavelength over the step."""
-    steps = np.diff(shape.position)
-    return float(SPEED_OF_LIGHT / shape.frequency[[0, -1]].sum() / np.median(steps)) if len(steps) else math.inf
 
 
 def _own_share(seen: _Picture, pol: str, place: float, distance: Array, sine: Array, alias: float) -> Array:

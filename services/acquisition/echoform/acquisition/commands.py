@@ -1,33 +1,72 @@
-"""`acquisition scan`."""
+"""What `acquisition scan`, `serve` and `calibrate` do at the terminal."""
 
+import contextlib
+import os
 import sys
 from datetime import date
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
-from pydantic import ValidationError
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 from echoform.contracts import InputError
-from echoform.contracts.yaml_file import dotted, first_problem
+from echoform.contracts.plugins import install_hint
+from echoform.contracts.units import METRES_PER, parse_quantity
+from echoform.contracts.yaml_file import validated
 
-from ..campaign import Campaign
-from ..errors import NameTaken, RigError
-from ..order import BACKGROUND, Order, ScanName, check_scene
-from ..record import ScanRecord
-from ..scanning import Scan
-from .bench import Bench
+from .bench import Bench, on_stop_signals
+from .calibrate import calibrate as calibrate_rig
+from .campaign import Campaign
+from .errors import NameTaken, RigError
+from .order import BACKGROUND, Order, ScanName, check_scene
+from .record import ScanRecord
+from .rig_file import leaves_band
+from .scanning import Scan
+from .service.access import TOKEN_VARIABLE, find_token, token_file
+
+
+def serve(bench: Bench, folder: Path, host: str, port: int) -> None:
+    try:
+        from .service.server import Server
+        from .service.station import Station
+    except ModuleNotFoundError as error:
+        raise InputError(f"{error}. {install_hint('serve')}") from None
+    token = find_token(create=True)
+    with (
+        bench.owning() as rig,
+        Campaign(folder).writing() as campaign,
+        contextlib.closing(Station(rig, campaign, bench.recogniser)) as station,
+    ):
+        server = Server(station, token, host, port)
+        source = TOKEN_VARIABLE if os.environ.get(TOKEN_VARIABLE) else token_file()
+        # The token goes to a terminal, but never to a log.
+        ending = f"/#{quote(token)}" if sys.stdout.isatty() else f" with the token in {source}"
+        print(f"Open {server.url}{ending}", flush=True)
+        with on_stop_signals(server.stop):
+            if not rig.stop.is_set():
+                server.run()
+
+
+def calibrate(bench: Bench, at: list[str], pol: str | None) -> None:
+    sweep, distances = bench.settings.sweep, [parse_quantity(text, METRES_PER) for text in at]
+    pol = pol.upper() if pol else bench.settings.polarizations[0]
+    with bench.owning() as rig:
+        found = calibrate_rig(rig, distances, pol)
+    module, offset = bench.settings.module_for(pol), f"{found.range_offset * 1000:z.1f} mm"
+    print(f"Bandwidth: {found.bandwidth / 1e6:.1f} MHz, where the rig file says {sweep.bandwidth / 1e6:g} MHz.")
+    print(f"Range offset: {offset}. Every distance fits within {found.residual * 1000:.1f} mm.")
+    if not sweep.allow_out_of_band and leaves_band(sweep.center, found.bandwidth):
+        print("warning: this sweep leaves the ISM band. Correct the table before you transmit again", file=sys.stderr)
+    rows = ", ".join(f"[{volts:g} V, {hertz / 1e9:.5f} GHz]" for volts, hertz in found.tuning(module, sweep))
+    print(f"\nIn the rig file, for {module.name}:\n  tuning: [{rows}]\nand for the sweep:\n  range_offset: {offset}")
 
 
 def typed_order(labels: list[str], background: bool, options: dict[str, Any]) -> Order:
     if background and labels:
         raise InputError("a background scan has no objects to label")
-    try:
-        return Order.model_validate({"labels": BACKGROUND if background else labels, **options})
-    except ValidationError as error:
-        place, problem = first_problem(error)
-        raise InputError(f"{dotted(place)}: {problem}") from None
+    return validated(Order, {"labels": BACKGROUND if background else labels, **options})
 
 
 def scan(bench: Bench, folder: Path, scene: str | None, order: Order, again: bool, resume: bool) -> None:
