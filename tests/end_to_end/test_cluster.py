@@ -129,12 +129,12 @@ def test_a_plugin_that_is_missing_or_differs_on_a_node_is_reported_first(cluster
 
 
 def test_every_declared_gpu_is_used_and_small_tasks_share_one(cluster, shared):
-    shared.write("stages: {cards: {uses: Cards, tasks: 6, share: 0.25}}")
-    assert "it needs 4 GPUs" in refusal(cluster, shared, "--set", "stages.cards.share=4")
-    cards = load(stages_of(finish(start(cluster, shared)))["cards"][0]["outputs"]["features"])
+    shared.write("stages: {gpus: {uses: Gpus, tasks: 6, share: 0.25}}")
+    assert "it needs 4 GPUs" in refusal(cluster, shared, "--set", "stages.gpus.share=4")
+    gpus = load(stages_of(finish(start(cluster, shared)))["gpus"][0]["outputs"]["features"])
     small, large = NODES["small"][0], NODES["large"][0]
-    assert collections.Counter(cards["card"].tolist()) == {f"{small}/0": 2, f"{large}/0": 2, f"{large}/1": 2}
-    assert cards["feature"].all()
+    assert collections.Counter(gpus["gpu"].tolist()) == {f"{small}/0": 2, f"{large}/0": 2, f"{large}/1": 2}
+    assert gpus["feature"].all()
 
 
 def test_a_run_outlives_a_node_and_ends_in_good_order_with_the_last(cluster, shared):

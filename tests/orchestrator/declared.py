@@ -1,6 +1,5 @@
-"""A machine with declared cores and cards, on which tasks take their estimated time on a clock of its own."""
+"""A machine with declared cores and GPUs, on which tasks take their estimated time on a clock of its own."""
 
-import contextlib
 from collections import Counter
 
 from echoform.orchestrator import run
@@ -13,13 +12,13 @@ class Declared(_OnRay):
     """As on Ray, a task starts once its share is free. Its code runs at the moment when it ends."""
 
     def __init__(self, cpus, gpus, slowness=1):
-        """`slowness` multiplies each estimate for a card."""
+        """`slowness` multiplies each estimate for a GPU."""
         self.nodes, self.slowness = [Node(cpus, gpus)], slowness
-        self.now, self.cold_cards, self.busy = 0.0, gpus, Counter()
+        self.now, self.cold_gpus, self.busy = 0.0, gpus, Counter()
         self.submitted, self.waiting, self.ends = [], [], {}
 
     def run(self, project, *overrides, monkeypatch):
-        monkeypatch.setattr(run, "open_executor", lambda _: contextlib.nullcontext(self))
+        monkeypatch.setattr(run, "open_executor", lambda *_: self)
         return project.run(*overrides, store=project.folder / f"store-{len(list(project.folder.glob('store-*')))}")
 
     def check(self, store, works):
@@ -52,10 +51,10 @@ class Declared(_OnRay):
         estimates = [stage.estimate_seconds(plan[place]) for place in ticket.places]
         if not ticket.share.gpus:
             return sum(seconds.cpu for seconds in estimates)
-        self.cold_cards -= 1
-        start = stage.resources().gpu_start if self.cold_cards >= 0 else 0
+        self.cold_gpus -= 1
+        start = stage.resources().gpu_start if self.cold_gpus >= 0 else 0
         return start + self.slowness * sum(seconds.gpu for seconds in estimates)
 
     @property
-    def on_cards(self):
+    def on_gpus(self):
         return [ticket for ticket in self.submitted if ticket.share.gpus]

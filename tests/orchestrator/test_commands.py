@@ -3,6 +3,7 @@
 import functools
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -15,6 +16,7 @@ import scipy.io
 from echoform.contracts import Data, Dataset, load, write
 from echoform.contracts.yaml_file import read_yaml
 from echoform.orchestrator.cli import main
+from echoform.orchestrator.commands import describe
 from echoform.orchestrator.commands.starter import examples
 from tests.memory import peak_bytes
 from tests.orchestrator.project import CHECKOUT, ORCHESTRATOR, stages_of
@@ -126,6 +128,13 @@ def test_inspect_shows_a_dataset_and_a_mesh(project, cli, profiles):
     assert "1 sample of real profiles" in cli("inspect measured")
     assert ["triangles", "2"] in [line.split() for line in cli("inspect m.obj --picture m.png").splitlines()]
     assert (project.folder / "m.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_inspect_unzips_a_dataset_up_to_a_limit(cli, profiles, monkeypatch):
+    shutil.make_archive("p", "zip", base_dir="p.zarr")
+    assert "p.zarr in p.zip" in cli("inspect p.zip")
+    monkeypatch.setattr(describe, "_MOST_UNZIPPED", 100)
+    assert "more than the limit of 100 bytes" in cli("inspect p.zip", 2)
 
 
 def test_export_to_npz_holds_axes_labels_and_split(cli, profiles):

@@ -5,7 +5,7 @@ import os
 import pytest
 
 from echoform.contracts import InputError, Resources
-from echoform.orchestrator.execution.allowance import memory_bytes, this_machine
+from echoform.orchestrator.execution.capacity import memory_bytes, this_machine
 from echoform.orchestrator.execution.machines import Node, Share, share_for, spread
 from echoform.orchestrator.execution.node_checks import check_node, versions
 
@@ -56,9 +56,9 @@ def test_a_job_takes_only_its_own_cpus_and_memory(
 
 def test_a_node_with_another_version_of_a_library_is_refused(tmp_path):
     (tmp_path / "probe").touch()
-    assert check_node(str(tmp_path), "probe", versions(), []) == "done"
+    assert check_node(str(tmp_path), "probe", versions(), {}) == "done"
     with pytest.raises(InputError, match=r"numpy is at version [\d.]+, and at 1.0 on this machine"):
-        check_node(str(tmp_path), "probe", versions() | {"numpy": "1.0"}, [])
+        check_node(str(tmp_path), "probe", versions() | {"numpy": "1.0"}, {})
 
 
 def test_a_task_gets_what_the_best_node_can_give():
@@ -80,5 +80,5 @@ def test_a_task_gets_what_the_best_node_can_give():
         (99, Node(4, 4), 1),
     ],
 )
-def test_small_tasks_are_spread_over_all_cards(tasks, node, gpus):
+def test_small_tasks_are_spread_over_all_gpus(tasks, node, gpus):
     assert spread(Share(1, 0.25), tasks, [node]) == Share(1, gpus)

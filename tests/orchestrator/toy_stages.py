@@ -131,7 +131,7 @@ class Probe(Stage):
         return [Data("features", features([0], []).arrays, {name: np.array(one) for name, one in columns.items()})]
 
 
-class Cards(Stage):
+class Gpus(Stage):
     """The node and the GPU of each task. Tasks wait for each other, so all must run at once."""
 
     gives = ("features",)
@@ -151,10 +151,8 @@ class Cards(Stage):
         (FOLDER / f"here-{task}").touch()
         while len(list(FOLDER.glob("here-*"))) < self.tasks:
             time.sleep(0.1)
-        card = f"{ray.util.get_node_ip_address()}/{os.environ['CUDA_VISIBLE_DEVICES']}"
-        return [
-            Data("features", features([job.gpu], []).arrays, {"id": np.array([str(task)]), "card": np.array([card])})
-        ]
+        gpu = f"{ray.util.get_node_ip_address()}/{os.environ['CUDA_VISIBLE_DEVICES']}"
+        return [Data("features", features([job.gpu], []).arrays, {"id": np.array([str(task)]), "gpu": np.array([gpu])})]
 
 
 class Either(Stage):
@@ -170,7 +168,7 @@ class Either(Stage):
     share: float = 1
     gain: float = 50
     start: float = 40
-    card: str = "works"
+    on_gpu: str = "works"
     repeat: int = 0
 
     def resources(self):
@@ -184,12 +182,12 @@ class Either(Stage):
 
     def run(self, job, task):
         note(f"either {task} {'gpu' if job.gpu else 'cpu'}")
-        if job.gpu and self.card == "fails":
+        if job.gpu and self.on_gpu == "fails":
             raise GpuError("its driver is too old")
-        if job.gpu and self.card == "hangs":
+        if job.gpu and self.on_gpu == "hangs":
             (FOLDER / "hanging").touch()
             time.sleep(3600)
-        while self.card == "hangs" and not (FOLDER / "hanging").exists():
+        while self.on_gpu == "hangs" and not (FOLDER / "hanging").exists():
             time.sleep(0.02)
         columns = {"id": np.array([str(task)]), "device": np.array(["gpu" if job.gpu else "cpu"])}
         return [Data("features", features([task], []).arrays, columns)]

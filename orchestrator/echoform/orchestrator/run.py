@@ -1,26 +1,27 @@
 """Running a pipeline file: what `orchestrator run` does, for Python."""
 
 import contextlib
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+import importlib.util
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from rich.console import Console
 
 from echoform.contracts import InputError
-from echoform.contracts.storage import Location
+from echoform.contracts.plugins import install_hint
+from echoform.contracts.storage import Location, read_root
 from echoform.contracts.yaml_file import Document, plain
 
 from .cache.files import FileHashes
-from .cache.identity import Work, identify
+from .cache.identity import identify
 from .cache.latest import update_latest
 from .cache.lookup import Lookup
 from .cache.objects import if_writable
-from .cache.store import OutputRecord, Store
+from .cache.store import Store
+from .execution.executor import Executor, InProcess
 from .execution.machines import share_for
 from .execution.node_checks import check_installed
-from .execution.opening import open_executor
 from .execution.progress import Progress
 from .execution.scheduler import Scheduler
 from .execution.tasks import Failure
@@ -87,82 +88,65 @@ def run_pipeline(
         ['echoes']
     """
     source = Document("pipeline", plain(source), {}) if isinstance(source, Mapping) else source
-    pipeline = read_pipeline(source, overrides)
+    pipeline, hashes = read_pipeline(source, overrides), FileHashes()
     variants = expand(pipeline)
-    hashes = FileHashes()
     work_of = identify((one for stage in variants.values() for one in stage), pipeline.seed, pipeline.base, hashes)
     works = list(dict.fromkeys(work_of.values()))
-    lookup = Lookup(Store(store or pipeline.store), works)
-    to_do = [work for work in works if work not in lookup.cached]
+    lookup = Lookup(outputs := Store(store or pipeline.store), works)
     # Variants that differ only in their inputs share one stage, and so one check.
-    to_check = list({id(work.variant.stage): work.variant for work in to_do}.values())
+    to_check = {id(work.variant.stage): work.variant for work in lookup.to_do}.values()
     for variant in to_check:
-        with _blaming(variant):
+        with variant.entry.origin.blamed():
             check_installed(variant.stage)
-    latest = _Latest(lookup.store, variants, work_of)
-    progress = Progress(works, console or Console(stderr=True))
-    scheduler = Scheduler(works, lookup, hashes, progress, lambda work: latest.note(work, scheduler.records))
+    result, records, cached, failures = RunResult(outputs.location, {}), lookup.cached, set(lookup.cached), {}
 
-    with open_executor(address if to_do and not dry_run else "none") as executor:
+    with contextlib.ExitStack() as stack:
+        executor = open_executor(address if lookup.to_do and not dry_run else "none", stack)
         for variant in to_check:
-            with _blaming(variant):
+            with variant.entry.origin.blamed():
                 variant.stage.preflight()
                 if not (dry_run and address):  # a dry run does not ask the cluster what it has
                     share_for(variant.stage.resources(), executor.nodes)
         if not dry_run:
             paths = {path for work in works for path in work.variant.stage.files()}
-            lookup.store.open_for(pipeline.path, (work.id for work in works), paths, writes=bool(to_do))
-            executor.check(lookup.store, to_do)
-            with progress.shown() if to_do else contextlib.nullcontext():
-                scheduler.run(executor)
-
-    records, cached = (lookup.cached, set(lookup.cached)) if dry_run else (scheduler.records, scheduler.cached)
+            outputs.open_for(pipeline.path, (work.id for work in works), paths, writes=bool(lookup.to_do))
+            executor.check(outputs, lookup.to_do)
+            progress = Progress(works, console or Console(stderr=True))
+            scheduler = Scheduler(executor, lookup, hashes, progress)
+            records, cached, failures = scheduler.records, scheduler.cached, scheduler.failures
+            with progress.shown() if lookup.to_do else contextlib.nullcontext():
+                for name in scheduler.run({name: [work_of[one] for one in stage] for name, stage in variants.items()}):
+                    made = [(one, records[work_of[one]]) for one in variants[name] if work_of[one] in records]
+                    result.outdated.append(name)
+                    with if_writable():
+                        result.reports.extend(update_latest(outputs, name, made) if made else [])
+                        result.outdated.pop()
 
     def result_of(variant: Variant) -> VariantResult:
         record = records.get(work := work_of[variant])
-        outputs = lookup.store.outputs(record) if record else {}
-        metrics, warnings = lookup.store.metrics_and_warnings(record) if record else ({}, [])
+        locations = {kind: outputs.locate(record.key(kind)) for kind in record.digests} if record else {}
+        metrics, warnings = _metrics_and_warnings(locations.values())
         return VariantResult(
-            variant.choices,
-            variant.sweep,
-            work in cached,
-            outputs,
-            metrics,
-            scheduler.failures.get(work),
-            tuple(warnings),
+            variant.choices, variant.sweep, work in cached, locations, metrics, failures.get(work), warnings
         )
 
-    stages = {name: list(map(result_of, found)) for name, found in variants.items()}
-    return RunResult(lookup.store.location, stages, latest.reports, latest.outdated)
+    result.stages.update({name: list(map(result_of, stage)) for name, stage in variants.items()})
+    return result
 
 
-@contextlib.contextmanager
-def _blaming(variant: Variant) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise variant.entry.origin.error(str(error)) from None
+def open_executor(address: str | None, stack: contextlib.ExitStack) -> Executor:
+    """`none` is this process, no address a Ray instance of our own, and anything else a cluster."""
+    if address and address.casefold() == "none":
+        return InProcess(stack)
+    if importlib.util.find_spec("ray") is None:
+        raise InputError(f"Ray is not installed. {install_hint('all')} Or run with --address none.")
+    from .execution.on_ray import OnCluster, OnEmbeddedRay
+
+    return OnCluster(stack, address) if address and address != "local" else OnEmbeddedRay(stack)
 
 
-class _Latest:
-    """Updates `latest/STAGE` as soon as the stage's last variant has ended."""
-
-    def __init__(self, store: Store, variants: Mapping[str, list[Variant]], work_of: Mapping[Variant, Work]) -> None:
-        self.reports: list[str] = []
-        self.outdated: list[str] = []
-        self._store, self._variants, self._work_of = store, variants, work_of
-        self._open = {name: {work_of[variant] for variant in found} for name, found in variants.items()}
-        self._stages_of: dict[Work, list[str]] = defaultdict(list)
-        for name, works in self._open.items():
-            for work in works:
-                self._stages_of[work].append(name)
-
-    def note(self, work: Work, records: Mapping[Work, OutputRecord]) -> None:
-        for name in self._stages_of[work]:
-            self._open[name].remove(work)
-            if not self._open[name]:
-                made = [(v, records[self._work_of[v]]) for v in self._variants[name] if self._work_of[v] in records]
-                self.outdated.append(name)
-                with if_writable():
-                    self.reports += update_latest(self._store, name, made) if made else []
-                    self.outdated.pop()
+def _metrics_and_warnings(locations: Iterable[str]) -> tuple[dict[str, Any], tuple[str, ...]]:
+    roots = list(map(read_root, locations))
+    scored = [root["metrics"] for root in roots if isinstance(root.get("metrics"), Mapping)]
+    warnings = [str(text) for root in roots if isinstance(root.get("warnings"), list) for text in root["warnings"]]
+    return {name: value for metrics in scored for name, value in metrics.items()}, tuple(warnings)

@@ -1,5 +1,6 @@
 """The id of each variant's output: a hash of everything that can change it."""
 
+import functools
 import hashlib
 import json
 from collections.abc import Iterable
@@ -7,13 +8,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from echoform.contracts import InputError, Stage
+from echoform.contracts import Stage
 from echoform.contracts.kinds import schema_for
 
 from ..pipeline.variant import Variant
 from .files import FileHashes
 from .fingerprint import Fingerprints
-from .libraries import Libraries
+from .libraries import PLUMBING, versions_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,24 +43,23 @@ def digest_of(value: Any) -> str:
 
 def identify(variants: Iterable[Variant], seed: int, base: Path, hashes: FileHashes) -> dict[Variant, Work]:
     """The work of each variant. Variants must come after their inputs."""
-    fingerprints, libraries = Fingerprints(hashes), Libraries()
+    fingerprints, installed = Fingerprints(hashes), functools.cache(versions_of)
     works: dict[Variant, Work] = {}
     by_id: dict[str, Work] = {}
     for variant in variants:
         stage = variant.stage
-        try:
+        with variant.entry.origin.blamed():
             code = fingerprints.of(classes_of(stage))
             files = [(path, file) for path in stage.files() for file in hashes.files_in(path)]
             content = [(file.relative_to(path).as_posix(), hashes.of_file(file)) for path, file in files]
-        except InputError as error:
-            raise variant.entry.origin.error(str(error)) from None
         parameters = stage.model_dump(mode="json", context={"base": base})
         inputs = tuple((works[upstream], kind) for upstream, kind in variant.inputs)
         # Only a stage that gathers shows its inputs' names; for the others, renaming a stage must cost nothing.
         names = [(upstream.entry.name, upstream.sweep) for upstream, _ in variant.inputs] if stage.gathers else None
         used_seed = seed if stage.is_random() else None
         sources = [(work.id, kind) for work, kind in inputs]
-        versions = libraries.versions(["numpy", "scipy", *code.libraries, *stage.requires, *stage.libraries])
+        libraries = {"numpy", "scipy", *code.libraries, *stage.requires, *stage.libraries} - PLUMBING
+        versions = {library: installed(library) for library in sorted(libraries)}
         key = digest_of([variant.entry.uses, code.digest, versions, parameters, content, sources, names, used_seed])
         read = (*code.files, *(file for _, file in files))
         works[variant] = by_id.setdefault(key, Work(key, variant, inputs, parameters, used_seed, code.digest, read))

@@ -30,6 +30,7 @@ class Lookup:
                 expected[work] = record
         self.cached = {work: record for work, record in expected.items() if work in self._sound}
         """The work that is not expected to run."""
+        self.to_do = [work for work in works if work not in self.cached]
 
     def reusable(self, work: Work, records: Mapping[Work, OutputRecord]) -> OutputRecord | None:
         """The work's stored output, if it was made from these very inputs."""

@@ -6,6 +6,7 @@ import os
 import uuid
 import zlib
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 import fsspec
@@ -77,14 +78,6 @@ class Objects:
         except FileNotFoundError:  # another run has just removed the folder, which was empty
             _replace(path, content)
 
-    def read_sealed(self, key: str) -> memoryview | None:
-        """What `write_sealed` wrote; None if it is missing or damaged."""
-        stored = memoryview(self.read(key) or b"")
-        return stored[4:] if stored[:4] == zlib.crc32(stored[4:]).to_bytes(4) else None
-
-    def write_sealed(self, key: str, content: bytes) -> None:
-        self.write(key, zlib.crc32(content).to_bytes(4) + content)
-
     def keys_in(self, prefix: str) -> list[str]:
         """What lies directly below a prefix."""
         try:
@@ -108,6 +101,21 @@ class Objects:
             for folder in sorted(folders, reverse=True):
                 with contextlib.suppress(OSError):
                     Path(self.location, folder).rmdir()
+
+
+@dataclass(frozen=True)
+class Sealed:
+    """One object with a checksum. If it is damaged, it counts as missing."""
+
+    objects: Objects
+    key: str
+
+    def load(self) -> bytes | None:
+        stored = self.objects.read(self.key) or b""
+        return content if stored[:4] == zlib.crc32(content := stored[4:]).to_bytes(4) else None
+
+    def save(self, state: bytes) -> None:
+        self.objects.write(self.key, zlib.crc32(state).to_bytes(4) + state)
 
 
 def _replace(path: Path, content: bytes) -> None:

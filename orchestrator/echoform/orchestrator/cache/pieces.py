@@ -25,7 +25,7 @@ def encode(pieces: Sequence[Data]) -> bytes:
     return stream.getvalue()
 
 
-def decode(content: bytes | memoryview) -> list[Data]:
+def decode(content: bytes) -> list[Data]:
     stream = io.BytesIO(content)
     return [
         Data(

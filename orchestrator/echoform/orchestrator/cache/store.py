@@ -12,9 +12,8 @@ import json
 import re
 import uuid
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -82,15 +81,6 @@ class Store(Objects):
             return OutputRecord.model_validate_json(self.read(f"records/{work_id}.json") or b"")
         except ValidationError:
             return None
-
-    def outputs(self, record: OutputRecord) -> dict[str, str]:
-        return {kind: self.locate(record.key(kind)) for kind in record.digests}
-
-    def metrics_and_warnings(self, record: OutputRecord) -> tuple[dict[str, Any], list[str]]:
-        roots = [read_root(location) for location in self.outputs(record).values()]
-        scored = [root["metrics"] for root in roots if isinstance(root.get("metrics"), Mapping)]
-        warnings = [str(text) for root in roots if isinstance(root.get("warnings"), list) for text in root["warnings"]]
-        return {name: value for metrics in scored for name, value in metrics.items()}, warnings
 
     def digest(self, key: str) -> str:
         return digest_of(read_mark(read_root(self.locate(key))))

@@ -17,6 +17,7 @@ from ..cache.objects import reaching
 from .tables import print_table
 
 _MOST_VALUES = 12
+_MOST_UNZIPPED = 2**30  # bytes
 
 
 def open_dataset(location: str) -> Dataset:
@@ -42,6 +43,8 @@ def describe(location: str, picture: Path | None = None) -> None:
     has_datasets = (path / METADATA).exists() or _datasets_below(path)
     if not picture and (inside := _zipped_dataset(path)):
         with tempfile.TemporaryDirectory() as folder, zipfile.ZipFile(path) as archive:
+            if sum(member.file_size for member in archive.infolist()) > _MOST_UNZIPPED:
+                raise InputError(f"{location} holds more than the limit of {_MOST_UNZIPPED:,} bytes. Unzip it first.")
             archive.extractall(folder)
             _describe_dataset(Dataset(Path(folder, inside)), f"{inside} in {location}. Unzip it to use it")
     elif path.exists() and not has_datasets and (facts := _inspected(path.absolute(), picture)):

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from ..cache.identity import Work
 from ..cache.store import Store
-from .allowance import this_machine
+from .capacity import this_machine
 from .machines import Node, Share
 from .planned import Ticket
 from .tasks import Failure, Outcome, attempt
@@ -25,8 +25,7 @@ class Executor(ABC):
     def window(self, share: Share) -> int:
         """How many tasks of this size to hand in at a time."""
 
-    @abstractmethod
-    def check(self, store: Store, works: Sequence[Work]) -> None:
+    def check(self, store: Store, works: Sequence[Work]) -> None:  # noqa: B027
         """Called before the first task. Refuses what would fail, or differ, on some worker."""
 
     @abstractmethod
@@ -54,9 +53,6 @@ class InProcess(Executor):
 
     def window(self, share: Share) -> int:
         return 0 if self._queue else 1
-
-    def check(self, store: Store, works: Sequence[Work]) -> None:
-        """The only worker is this process."""
 
     def submit(self, ticket: Ticket, among: int) -> None:
         self._queue.append(ticket)

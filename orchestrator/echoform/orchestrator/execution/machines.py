@@ -1,15 +1,12 @@
 """What there is to run on, and what a task gets of it."""
 
-import contextlib
 import math
-import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from echoform.contracts import InputError, Resources
 
-_THREAD_VARIABLES = ("OMP", "OPENBLAS", "MKL", "NUMBA")
-_GPU_STEPS = 10_000  # the finest part of a card that Ray deals out
+_GPU_STEPS = 10_000  # the finest part of a GPU that Ray assigns
 
 
 @dataclass(frozen=True)
@@ -31,38 +28,20 @@ class Node:
 
 
 def share_for(wanted: Resources, nodes: Sequence[Node]) -> Share:
-    """As much of a request as the best node can meet, so that no task waits for ever. Cards `if faster` are lent."""
+    """As much of a request as the best node can meet, so that no task waits for ever. `if faster` gets CPUs here."""
     with_gpus = [] if wanted.gpu in ("no", "if faster") else [node for node in nodes if node.gpus >= wanted.gpu_share]
     if wanted.gpu == "required" and not with_gpus:
-        cards = "a GPU" if wanted.gpu_share <= 1 else f"{wanted.gpu_share:g} GPUs"
-        raise InputError(f"it needs {cards}, which no machine in this run has")
+        gpus = "a GPU" if wanted.gpu_share <= 1 else f"{wanted.gpu_share:g} GPUs"
+        raise InputError(f"it needs {gpus}, which no machine in this run has")
     cpus = min(wanted.cpus, max(node.cpus for node in with_gpus or nodes))
     return Share(cpus, wanted.gpu_share if with_gpus else 0.0)
 
 
 def spread(share: Share, tasks: int, nodes: Sequence[Node]) -> Share:
-    """A larger part of a card where the tasks are few. Ray fills one card before it uses the next."""
+    """A larger part of a GPU where the tasks are few. Ray fills one GPU before it uses the next."""
     able = [node for node in nodes if node.holds(share)]
-    cards = sum(node.gpus for node in able)
-    if not 0 < share.gpus < 1 or cards < 2:
+    gpus = sum(node.gpus for node in able)
+    if not 0 < share.gpus < 1 or gpus < 2:
         return share
     at_once = min(tasks, sum(node.cpus // share.cpus for node in able))
-    return Share(share.cpus, max(share.gpus, _GPU_STEPS // math.ceil(at_once / cards) / _GPU_STEPS))
-
-
-def thread_limits(threads: int) -> dict[str, str]:
-    return {f"{library}_NUM_THREADS": str(threads) for library in _THREAD_VARIABLES}
-
-
-@contextlib.contextmanager
-def environment(variables: Mapping[str, str]) -> Iterator[None]:
-    before = {name: os.environ.get(name) for name in variables}
-    os.environ.update(variables)
-    try:
-        yield
-    finally:
-        for name, value in before.items():
-            if value is None:
-                os.environ.pop(name, None)
-            else:
-                os.environ[name] = value
+    return Share(share.cpus, max(share.gpus, _GPU_STEPS // math.ceil(at_once / gpus) / _GPU_STEPS))

@@ -1,8 +1,7 @@
 """What each node of a cluster checks before any work."""
 
 import importlib.util
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
 
 from echoform.contracts import InputError, Provenance, Stage
 from echoform.contracts.plugins import install_hint
@@ -15,13 +14,6 @@ from ..cache.store import Store
 from .tasks import Assignment, Outcome, unpack
 
 _SAME = "Install the same versions on every node."
-
-
-@dataclass(frozen=True)
-class StageCode:
-    name: str
-    packed: bytes
-    digest: str
 
 
 def check_installed(stage: Stage) -> None:
@@ -37,7 +29,10 @@ def versions() -> dict[str, str]:
     return found | {"Echoform's task code": Fingerprints(FileHashes()).of([Assignment]).digest[:8]}
 
 
-def check_node(location: str, token: str, expected: Mapping[str, str], stages: Sequence[StageCode]) -> Outcome:
+def check_node(
+    location: str, token: str, expected: Mapping[str, str], stages: Mapping[str, tuple[str, bytes]]
+) -> Outcome:
+    """`stages` holds a name and a packed stage for each digest of source."""
     with reaching(location):
         if Store(location).read(token) is None:
             raise InputError(f"workers cannot see the store {location}. Give --store a shared folder, or an s3:// URL.")
@@ -45,13 +40,13 @@ def check_node(location: str, token: str, expected: Mapping[str, str], stages: S
         if version != expected.get(name, version):
             raise InputError(f"{name} is at version {version}, and at {expected[name]} on this machine. {_SAME}")
     fingerprints = Fingerprints(FileHashes())
-    for code in stages:
+    for digest, (name, packed) in stages.items():
         try:
-            stage = unpack(code.packed)
+            stage = unpack(packed)
             check_installed(stage)
             found = fingerprints.of(classes_of(stage)).digest
         except (ImportError, AttributeError, InputError) as error:
-            raise InputError(f"the stage '{code.name}' cannot run: {str(error).rstrip('.')}. {_SAME}") from None
-        if found != code.digest:
-            raise InputError(f"the code of the stage '{code.name}' differs from this machine's. {_SAME}")
+            raise InputError(f"the stage '{name}' cannot run: {str(error).rstrip('.')}. {_SAME}") from None
+        if found != digest:
+            raise InputError(f"the code of the stage '{name}' differs from this machine's. {_SAME}")
     return "done"

@@ -8,7 +8,7 @@ import socket
 import sys
 import threading
 import uuid
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -17,11 +17,11 @@ from echoform.contracts import InputError
 
 from ..cache.identity import Work
 from ..cache.store import Store
-from .allowance import memory_bytes, this_machine
+from .capacity import memory_bytes, this_machine
 from .embedded import QUIET, embedded_ray, loopback_environment
 from .executor import Executor
-from .machines import Node, Share, environment, spread, thread_limits
-from .node_checks import StageCode, check_node, versions
+from .machines import Node, Share, spread
+from .node_checks import check_node, versions
 from .planned import Ticket
 from .tasks import Failure, Outcome, attempt, pack
 
@@ -81,8 +81,8 @@ class _OnRay(Executor):
         options["label_selector"] = {_NODE_ID: f"in({','.join(self._members)})"}
         # Ray keeps a pool of workers for each environment, so a worker's libraries keep the threads they start with.
         if share != Share():
-            options["runtime_env"] = {"env_vars": thread_limits(share.cpus) | {"ECHOFORM_GPU": str(share.gpus > 0)}}
-        # Workers are reused, as imports are costly. But CUDA stays on the first card that a process saw.
+            options["runtime_env"] = {"env_vars": _thread_limits(share.cpus) | {"ECHOFORM_GPU": str(share.gpus > 0)}}
+        # Workers are reused, as imports are costly. But CUDA stays on the first GPU that a process saw.
         options["max_calls"] = int(share.gpus > 0 and any(node.gpus > 1 for node in self.nodes))
         return ray.remote(**options)(attempt)
 
@@ -95,7 +95,7 @@ class _OnRay(Executor):
         self._stack.callback(ray.shutdown)
         try:
             with contextlib.chdir("/"):  # Ray puts the working directory, whatever it holds, on its workers' path
-                runtime_env = {"env_vars": thread_limits(1) | variables}
+                runtime_env = {"env_vars": _thread_limits(1) | variables}
                 ray.init(address=address, runtime_env=runtime_env, logging_level=logging.ERROR)
         finally:
             if threading.current_thread() is threading.main_thread():
@@ -107,7 +107,7 @@ class _OnRay(Executor):
 
         token = f"work/{uuid.uuid4().hex}.probe"
         variants = {work.code: work.variant for work in works}
-        stages = [StageCode(variant.entry.name, pack(variant.stage), code) for code, variant in variants.items()]
+        stages = {code: (variant.entry.name, pack(variant.stage)) for code, variant in variants.items()}
         call = (check_node, store.location, token, versions(), stages)
         function: Any = ray.remote(num_cpus=0)(attempt)
         store.write(token, b"")
@@ -135,7 +135,7 @@ class OnEmbeddedRay(_OnRay):
         self._wait_for_address = stack.enter_context(embedded_ray(machine.cpus, machine.gpus, memory_bytes()))
 
     def check(self, store: Store, works: Sequence[Work]) -> None:
-        self._stack.enter_context(environment(loopback_environment()))
+        self._stack.enter_context(_environment(loopback_environment()))
         import ray  # noqa: F401  (while the instance is still starting)
 
         self._connect(self._wait_for_address(), {"HOME": os.environ.get("HOME") or str(Path.home())})
@@ -146,7 +146,7 @@ class OnEmbeddedRay(_OnRay):
 class OnCluster(_OnRay):
     def __init__(self, stack: contextlib.ExitStack, address: str) -> None:
         super().__init__(stack)
-        stack.enter_context(environment(QUIET))
+        stack.enter_context(_environment(QUIET))
         try:
             if address != "auto":
                 _knock(address)
@@ -159,6 +159,22 @@ class OnCluster(_OnRay):
 
     def check(self, store: Store, works: Sequence[Work]) -> None:
         self._check_nodes(store, works)
+
+
+@contextlib.contextmanager
+def _environment(variables: Mapping[str, str]) -> Iterator[None]:
+    before = {name: os.environ[name] for name in variables if name in os.environ}
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name in variables:
+            os.environ.pop(name, None)
+        os.environ.update(before)
+
+
+def _thread_limits(threads: int) -> dict[str, str]:
+    return {f"{library}_NUM_THREADS": str(threads) for library in ("OMP", "OPENBLAS", "MKL", "NUMBA")}
 
 
 def _knock(address: str) -> None:

@@ -17,6 +17,8 @@ from echoform.contracts.identity import carried
 from echoform.contracts.plugins import import_source, imported_sources
 
 from ..cache import pieces
+from ..cache.identity import digest_of
+from ..cache.objects import Sealed
 from ..cache.store import OutputRecord, Store, new_attempt, output_key
 
 
@@ -53,7 +55,13 @@ class Assignment:
     provenance: dict[str, Any]
     inputs: tuple[str, ...]
     store: Store
-    scratch: str
+
+    @property
+    def scratch(self) -> str:
+        return f"work/{self.id}-{digest_of(self.inputs)[:8]}"
+
+    def pieces(self, task: str) -> Sealed:
+        return Sealed(self.store, f"{self.scratch}/{task}.pieces")
 
 
 class _SteadyPickler(pickle.Pickler):
@@ -103,19 +111,17 @@ def run_only_task(packed: bytes, name: str, task: bytes) -> Outcome:
 
 def run_task(packed: bytes, name: str, task: bytes) -> Outcome:
     assignment = _recent_assignment(packed)
-    key = _pieces_key(assignment, name)
-    if assignment.store.read_sealed(key) is not None:
+    if assignment.pieces(name).load():
         return "reused"
-    assignment.store.write_sealed(key, pieces.encode(_run(assignment, name, task)))
+    assignment.pieces(name).save(pieces.encode(_run(assignment, name, task)))
     return "done"
 
 
 def run_batch(packed: bytes, names: Sequence[str], batch: bytes) -> Outcome:
     assignment = _recent_assignment(packed)
-    keys = [_pieces_key(assignment, name) for name in names]
-    to_do = {key: task for key, task in zip(keys, unpack(batch), strict=True) if not assignment.store.read_sealed(key)}
-    for key, made in zip(to_do, assignment.stage.run_together(assignment.job, list(to_do.values())), strict=True):
-        assignment.store.write_sealed(key, pieces.encode(_checked(assignment, made)))
+    to_do = {name: task for name, task in zip(names, unpack(batch), strict=True) if not assignment.pieces(name).load()}
+    for name, made in zip(to_do, assignment.stage.run_together(assignment.job, list(to_do.values())), strict=True):
+        assignment.pieces(name).save(pieces.encode(_checked(assignment, made)))
     return "done" if to_do else "reused"
 
 
@@ -124,40 +130,19 @@ def join(packed: bytes, names: Sequence[str]) -> Outcome:
 
     def stored() -> Iterator[Data]:
         for name in names:
-            content = assignment.store.read_sealed(_pieces_key(assignment, name))
-            if content is None:
+            if not (content := assignment.pieces(name).load()):
                 raise OSError(f"the result of task {name} is missing or damaged; the next run makes it again")
             yield from pieces.decode(content)
 
     return _write(assignment, stored)
 
 
-def _pieces_key(assignment: Assignment, name: str) -> str:
-    return f"{assignment.scratch}/{name}.pieces"
-
-
-@functools.lru_cache(maxsize=2)
-def _recent_assignment(packed: bytes) -> Assignment:
-    """Kept between tasks, so that each need not open the inputs and read their columns again."""
-    assignment: Assignment = unpack(packed)
-    return assignment
-
-
-@dataclass(frozen=True)
-class _Checkpoint:
-    store: Store
-    key: str
-
-    def load(self) -> bytes | None:
-        state = self.store.read_sealed(self.key)
-        return None if state is None else bytes(state)
-
-    def save(self, state: bytes) -> None:
-        self.store.write_sealed(self.key, state)
+# Kept between tasks, so that each need not open the inputs and read their columns again.
+_recent_assignment: Callable[[bytes], Assignment] = functools.lru_cache(maxsize=2)(unpack)
 
 
 def _run(assignment: Assignment, name: str, task: bytes) -> Sequence[Data]:
-    job = replace(assignment.job, checkpoint=_Checkpoint(assignment.store, f"{assignment.scratch}/{name}.checkpoint"))
+    job = replace(assignment.job, checkpoint=Sealed(assignment.store, f"{assignment.scratch}/{name}.checkpoint"))
     return _checked(assignment, assignment.stage.run(job, unpack(task)))
 
 

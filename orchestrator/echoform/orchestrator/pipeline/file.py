@@ -4,7 +4,7 @@ import graphlib
 import os
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ from echoform.contracts.errors import suggest
 from echoform.contracts.storage import Location, absolute, is_url
 from echoform.contracts.yaml_file import Document, dotted, parse_yaml, read_yaml
 
-from .settings import ABSENT, Key, Setting, assemble, look_up, split_key, starts_with
+from .settings import ABSENT, Key, Setting, assemble, look_up, starts_with
 
 KEYWORDS = ("uses", "from", "sweep", "conditions")
 _STAGE_NAME = re.compile(r"\w([\w -]{0,58}\w)?")
@@ -60,11 +60,7 @@ class Entry:
     @property
     def edges(self) -> list[Edge]:
         given = self.keywords.get("from")
-        if given is None or given.value is None:
-            return []
-        if not isinstance(given.value, list):
-            return [_edge(given)]
-        return [_edge(Setting((), item, given.document, (*given.place, n))) for n, item in enumerate(given.value)]
+        return [] if given is None or given.value is None else list(map(_edge, given.items()))
 
     def all_settings(self, swept: Sequence[Setting] = ()) -> list[Setting]:
         """In the order in which they apply: `model.epochs` goes into a swept `model`, and `--set` has the last word."""
@@ -127,7 +123,7 @@ def _entry(origin: Setting) -> Entry:
 
 def _sweeps_in(setting: Setting) -> dict[Key, Setting]:
     if len(setting.key) > 1:
-        sweeps = [Setting(setting.key[1:], setting.value, setting.document, setting.place)]
+        sweeps = [replace(setting, key=setting.key[1:])]
     elif isinstance(setting.value, Mapping | None):
         sweeps = [setting.within(name) for name in setting.value or ()]
     else:
@@ -143,7 +139,7 @@ def _parse_override(text: str) -> Setting:
     if not (key and equals and value):
         raise InputError(f"--set {text}: expected KEY=VALUE, such as stages.train.model=svm")
     document = parse_yaml(os.fsencode(value), "--set")
-    return Setting(split_key(key), document.content, document, (key,))
+    return Setting(tuple(key.split(".")), document.content, document, (key,))
 
 
 def _override_stage(entries: dict[str, Entry], override: Setting) -> None:
@@ -152,7 +148,7 @@ def _override_stage(entries: dict[str, Entry], override: Setting) -> None:
     name = override.key[1]
     if name not in entries:
         raise override.error(f"unknown stage '{name}'. {suggest(name, entries)}")
-    entry, setting = entries[name], Setting(override.key[2:], override.value, override.document, override.place)
+    entry, setting = entries[name], replace(override, key=override.key[2:])
     if dotted(setting.key) in ("uses", "from", "conditions"):
         entry.keywords[setting.key[0]] = setting
     elif setting.key[0] == "sweep":

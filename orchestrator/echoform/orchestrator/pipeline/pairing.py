@@ -80,7 +80,7 @@ def _pick(
         fixed = look_up(assemble(entries[name].all_settings()), tuple(rest)) if name in entries and rest else ABSENT
         if fixed is not ABSENT:
             return None, _rank(criterion, [fixed], wanted)
-    names = [axis.name.removeprefix(f"{stage}.") for axis in axes]
+    names = [dotted(axis.key).removeprefix(f"{stage}.") for axis in axes]
     raise criterion.error(
         f"'{stage}' is not swept on '{dotted(criterion.key)}'. {suggest(dotted(criterion.key), names)}"
     )

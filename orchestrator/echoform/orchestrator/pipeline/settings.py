@@ -1,8 +1,9 @@
 """Values under dotted keys, from the file, from a sweep or from `--set`."""
 
+import contextlib
 import copy
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 from echoform.contracts.errors import InputError
@@ -23,14 +24,24 @@ class Setting:
 
     def within(self, name: str) -> "Setting":
         """The setting for one entry of this one's mapping, whose name may be dotted."""
-        return Setting(split_key(name), self.value[name], self.document, (*self.place, name))
+        return Setting(tuple(name.split(".")), self.value[name], self.document, (*self.place, name))
+
+    def items(self) -> list["Setting"]:
+        """One for each item of this one's list, or itself if it is no list."""
+        if not isinstance(self.value, list):
+            return [self]
+        return [replace(self, value=item, place=(*self.place, n)) for n, item in enumerate(self.value)]
 
     def error(self, message: str, inner: Place = ()) -> InputError:
         return self.document.error((*self.place, *inner), message)
 
-
-def split_key(key: str) -> Key:
-    return tuple(key.split("."))
+    @contextlib.contextmanager
+    def blamed(self) -> Iterator[None]:
+        """Bad input inside this block is reported at the setting's line."""
+        try:
+            yield
+        except InputError as error:
+            raise self.error(str(error)) from None
 
 
 def starts_with(key: Place, prefix: Place) -> bool:

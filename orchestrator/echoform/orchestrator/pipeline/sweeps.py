@@ -4,12 +4,11 @@ import json
 import re
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from echoform.contracts.errors import InputError, suggest
+from echoform.contracts.errors import suggest
 from echoform.contracts.units import inclusive_range
-from echoform.contracts.yaml_file import dotted
 
 from .settings import ABSENT, Key, Setting, as_mapping, look_up
 
@@ -25,10 +24,6 @@ class SweepAxis:
     choices: list[Setting]
     labels: list[Any]
 
-    @property
-    def name(self) -> str:
-        return dotted(self.key)
-
     def chosen(self, index: int) -> dict[Key, Any]:
         """What this choice sets, and the label of the value."""
         return {self.key: self.labels[index]}
@@ -43,9 +38,7 @@ def make_axis(stage: str, sweep: Setting) -> SweepAxis:
     texts = Counter(json.dumps(as_mapping(value), sort_keys=True) for value in values)
     if len(texts) < len(values):
         raise sweep.error(f"{show(json.loads(texts.most_common(1)[0][0]))} is listed twice")
-    listed = isinstance(sweep.value, list)
-    places = [(*sweep.place, index) if listed else sweep.place for index in range(len(values))]
-    choices = [Setting(sweep.key, value, sweep.document, place) for value, place in zip(values, places, strict=True)]
+    choices = sweep.items() if isinstance(sweep.value, list) else [replace(sweep, value=value) for value in values]
     return SweepAxis((stage, *sweep.key), choices, _labels(values))
 
 
@@ -92,10 +85,8 @@ def _expand_range(setting: Setting) -> list[Any]:
         raise setting.error("give start, stop and step in one unit")
     if numbers["step"] and (numbers["stop"] - numbers["start"]) / numbers["step"] >= MAX_VARIANTS:
         raise setting.error(f"the range has more values than the limit of {MAX_VARIANTS:,}")
-    try:
+    with setting.blamed():
         values = inclusive_range(**numbers)
-    except InputError as error:
-        raise setting.error(str(error)) from None
     if unit := units.pop():
         return [f"{value:.15g} {unit}" for value in values]
     if isinstance(ends["start"], int) and isinstance(ends["step"], int):

@@ -2,13 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
-from echoform.contracts import Stage
-from echoform.contracts.yaml_file import dotted
+from pydantic import ValidationError
 
-from .file import Entry
-from .settings import Key, Setting
+from echoform.contracts import Stage
+from echoform.contracts.errors import suggest
+from echoform.contracts.yaml_file import dotted, first_problem
+
+from .file import KEYWORDS, Entry
+from .settings import Key, Setting, assemble, blame
 from .sweeps import Point, show
 
 
@@ -40,3 +44,17 @@ class Variant:
 
     def __str__(self) -> str:
         return f"{self.entry.name} ({self.choices})" if self.point else self.entry.name
+
+
+def configure(
+    entry: Entry, plugin: type[Stage], settings: Sequence[Setting], base: Path, blamed: Sequence[Setting] = ()
+) -> Stage:
+    """A fault is laid at the setting that made it: one of `blamed`, if those are given."""
+    try:
+        return plugin.model_validate(assemble(settings), context={"base": base})
+    except ValidationError as error:
+        place, message = first_problem(error)
+        if len(place) == 1 and message.startswith("unknown name"):  # it may be a misspelt keyword, too
+            known = [field.alias or name for name, field in plugin.model_fields.items()]
+            message = f"unknown name '{place[0]}'. {suggest(str(place[0]), [*known, *KEYWORDS])}"
+        raise blame(blamed or settings, place, message) or entry.origin.error(message, place) from None
