@@ -23,7 +23,10 @@ class Named(NamedTuple):
 
 
 def _building(permittivity: float, conductivity: float, exponent: float) -> Law:
-    """ITU-R P.2040, Table 3: the conductivity is in S/m at 1 GHz, and grows as this power of the frequency."""
+    """ITU-R P.2040, Table 3: eps = permittivity - j sigma / (omega eps0).
+
+    sigma = conductivity (f / 1 GHz)^exponent, in S/m.
+    """
     return lambda frequency: with_conductivity(permittivity, conductivity * (frequency / 1e9) ** exponent, frequency)
 
 
@@ -32,13 +35,19 @@ def _plastic(permittivity: float, loss_tangent: float) -> Law:
 
 
 def _glass_epoxy(frequency: Array) -> Array:
-    """Djordjevic and others (2001), for FR-4: relaxations spread evenly over the 8 decades from 1e4 to 1e12 rad/s."""
-    turning = 2j * np.pi * frequency
-    return np.asarray(4.27 + 1.12 / 8 * np.log10((1e12 + turning) / (1e4 + turning)))
+    """Djordjevic and others (2001), for FR-4: relaxations spread evenly over the 8 decades from 1e4 to 1e12 rad/s.
+
+    eps = 4.27 + (1.12 / 8) log10((1e12 + j omega) / (1e4 + j omega)).
+    """
+    j_omega = 2j * np.pi * frequency
+    return np.asarray(4.27 + 1.12 / 8 * np.log10((1e12 + j_omega) / (1e4 + j_omega)))
 
 
 def _fresh_water(frequency: Array) -> Array:
-    """Liebe and others (1991): two Debye relaxations, here at 20 degrees Celsius."""
+    """Liebe and others (1991): two Debye relaxations, here at 20 degrees Celsius.
+
+    eps = optical + (static - between) / (1 + j f / f1) + (between - optical) / (1 + j f / f2), with f2 = 39.8 f1.
+    """
     warmth = 1 - 300 / 293.15
     static, optical = 77.66 - 103.3 * warmth, 3.52 + 7.52 * warmth
     between, ratio = 0.0671 * static, 1j * frequency / (1e9 * (20.2 + 146.4 * warmth + 316 * warmth**2))

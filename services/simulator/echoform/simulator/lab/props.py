@@ -14,7 +14,7 @@ from echoform.contracts.units import SPEED_OF_LIGHT, Degrees, Metres
 
 from ..limits import check_size
 from ..surfaces import Material
-from ..targets.parameters import BaseTarget
+from ..targets.base import BaseTarget
 from ..targets.solids import Triangles, bounds, rotation, transformed
 from .antenna import Antenna
 

@@ -14,7 +14,8 @@ from echoform.contracts.randomness import generator
 from echoform.contracts.units import Band, Metres
 from echoform.signal.ranging import range_window
 
-from ..targets.parameters import Name, Target, files_of
+from ..targets.base import Name
+from ..targets.parameters import Target, files_of
 from ..targets.solids import bounds
 from .antenna import Antenna, Beam, Pol
 from .cylinder import Cylinder, cylinder_echo

@@ -20,7 +20,7 @@ from echoform.signal.ranging import delay, range_window
 
 from ..costs import card_start_seconds
 from ..limits import RAYS_PER_WAVELENGTH
-from ..targets.parameters import BaseTarget
+from ..targets.base import BaseTarget
 from ..targets.solids import Body
 from .attribution import attributed, kept_meshes, numbered_parts, with_equal_part_counts
 from .base import TargetStage, checked_theta

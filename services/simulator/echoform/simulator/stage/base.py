@@ -17,7 +17,8 @@ from echoform.contracts.units import POLARIZATIONS, SPEED_OF_LIGHT, Band, Degree
 
 from ..limits import DEFAULT_TOLERANCE, MAX_TOLERANCE, check_size, check_tracing_ends, refuse
 from ..surfaces import Sea
-from ..targets.parameters import BaseTarget, Name, Target, files_of
+from ..targets.base import BaseTarget, Name
+from ..targets.parameters import Target, files_of
 from ..targets.solids import Body, bounds
 from .coarseness import Probe, coarse_facets
 from .identity import as_members, identity, things_of

@@ -10,8 +10,8 @@ from echoform.contracts import Array, Data
 from echoform.contracts.units import SPEED_OF_LIGHT
 
 from ..limits import OVERRIDDEN
+from ..targets.base import BaseTarget
 from ..targets.curves import departures
-from ..targets.parameters import BaseTarget
 from ..targets.solids import Body
 from .tasks import Solve
 

@@ -8,8 +8,9 @@ import numpy as np
 from echoform.contracts import Array
 from echoform.contracts.fingerprints import digest
 
+from ..targets.base import BaseTarget
 from ..targets.meshes.files import is_cad, read_stored
-from ..targets.parameters import Assembly, BaseTarget, Mesh, Shape, Vessel
+from ..targets.parameters import Assembly, Mesh, Shape, Vessel
 from .samples import Columns, ids
 
 # Far above single precision's error, and irrational so that no round figure lies between two steps.

@@ -13,7 +13,7 @@ from echoform.signal.cuts import degrees
 from echoform.signal.imaging import Imaging
 from echoform.signal.ranging import delay, frequency_step, range_axis, range_transform, range_window, taper
 
-from ..targets.parameters import BaseTarget
+from ..targets.base import BaseTarget
 from ..targets.solids import bounds, extent
 from .base import TargetStage
 from .coarseness import Probe

@@ -27,9 +27,9 @@ class AsBuilt(Parameters):
     """The sizes of a target's imperfections. The defaults are fitted to ships that Sentinel-1 measured."""
 
     lean: Degrees = Field(2.0, ge=0, le=10)
-    """Each part leans by this angle, in a direction of its own. One plate of each fitting is as far out of square."""
+    """Each part leans by this angle, and each fitting is as far out of square."""
     fittings: float = Field(1.7, ge=0, le=10_000)
-    """How many stand on each 100 square metres of the target, as seen from above."""
+    """How many stand on 100 square metres, as seen from above."""
     fitting_size: Metres = Field(1.25, gt=0)
     """A fitting is three crossed square plates with this side."""
     variant: int = Field(0, ge=0, strict=True)
@@ -130,7 +130,7 @@ def _fittings(triangles: Triangles, fitting: Triangles, most: float, random: np.
     is_free = np.abs(normals[:, 2]) > _LEVEL_ENOUGH * np.linalg.norm(normals, axis=1)
     is_free &= ((corners >= low) & (corners <= high))[..., :2].all(axis=(1, 2))
     is_free[cutting(corners.reshape(-1, 3, 3), triangles)[0] // len(fitting)] = False
-    room = boxes(corners)
-    for later, earlier in sorted(zip(*overlapping(room, room), strict=True)):
+    space = boxes(corners)
+    for later, earlier in sorted(zip(*overlapping(space, space), strict=True)):
         is_free[later] &= earlier >= later or not is_free[earlier]
     return np.reshape(corners[is_free][: round(len(drop) / _TRIES)], (-1, 3, 3))

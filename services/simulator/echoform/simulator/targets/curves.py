@@ -67,7 +67,7 @@ class _Surface(NamedTuple):
         vertices = np.empty((numbers.max() + 1, 3))
         vertices[numbers] = points
         faces = np.sort(numbers.reshape(-1, 3), axis=1)
-        sides = _next(vertices[faces]) - vertices[faces]
+        sides = _sides(vertices, faces)
         kept = np.flatnonzero(_length(np.cross(sides[:, 0], sides[:, 1])) > gap * _length(sides).max(axis=1))
         # A double-sided mesh has each face twice, which would make every edge a junction.
         copies = cluster(faces[kept].astype(np.float64), 0.5)
@@ -76,10 +76,13 @@ class _Surface(NamedTuple):
         return cls(vertices, faces[kept], normals[copies], kept)
 
     def rises(self) -> Floats:
-        """(triangle, side): the height of each side's arc over its middle, along the mean of its ends' normals."""
-        corners, normals = self.vertices[self.faces], self.normals
-        bends = _dot(_next(corners) - corners, _next(normals) - normals) * (_dot(normals, _next(normals)) != 0)
-        return np.asarray(bends / (4 + 2 * _length(normals + _next(normals))))
+        """(triangle, side): the height of each side's arc over its middle, along the mean of its ends' normals.
+
+        This is a circle's sagitta, for a chord c and the unit normals m and n at its ends: c.(n - m) / (4 + 2 |m + n|).
+        """
+        starts, ends = self.normals, _next(self.normals)
+        bends = _dot(_sides(self.vertices, self.faces), ends - starts) * (_dot(starts, ends) != 0)
+        return np.asarray(bends / (4 + 2 * _length(starts + ends)))
 
     def halved(self, tolerance: float) -> Self:
         """With each side that lies too far from its arc cut in two, in all the triangles that share it."""
@@ -116,7 +119,7 @@ class _Surface(NamedTuple):
 
 def _normals(vertices: Floats, faces: Integers, curved: Flags) -> Floats:
     """(triangle, corner, xyz), each on the side that its triangle's winding gives."""
-    sides = _next(vertices[faces]) - vertices[faces]
+    sides = _sides(vertices, faces)
     doubled = np.cross(sides[:, 0], sides[:, 1])
     own, (one, other) = _unit(doubled), _seams(faces, sides, doubled, curved)
 
@@ -137,7 +140,7 @@ def _normals(vertices: Floats, faces: Integers, curved: Flags) -> Floats:
     is_crease.ravel()[np.append(one, other)] = False
     is_open = np.bincount(fans.ravel(), (is_crease | np.roll(is_crease, 1, axis=1)).ravel()) > 0
     is_tip = np.bincount(fans.ravel(), (_dot(signs * normals[fans], own[:, None]) < _TIP).ravel()) > 0
-    normals = _carried_to_creases(normals, fans, signs, _unit(sides), is_open, ~is_open & ~is_tip)
+    normals = _carried_to_creases(normals, fans, signs, sides, is_open, ~is_open & ~is_tip)
     return np.asarray(signs * (normals * ~is_tip[:, None])[fans])
 
 
@@ -169,9 +172,11 @@ def _in_rings(pairs: Integers, count: int) -> Flags:
 
 
 def _carried_to_creases(
-    normals: Floats, fans: Integers, signs: Floats, along: Floats, is_open: Flags, is_whole: Flags
+    normals: Floats, fans: Integers, signs: Floats, sides: Floats, is_open: Flags, is_whole: Flags
 ) -> Floats:
     """A fan at a crease sees one side only, so its normal lags. It is turned until its sides to whole fans are arcs."""
+    at_a_crease = is_open[fans].any(axis=1)
+    fans, signs, along = fans[at_a_crease], signs[at_a_crease], _unit(sides[at_a_crease])
     at_corners = signs * normals[fans]
     misfit = along * _dot(at_corners + _next(at_corners), along)[..., None]
     # Each side counts at its start, and then at its end.
@@ -203,6 +208,11 @@ def _check_count(triangles: float, tolerance: float) -> None:
         )
 
 
+def _sides(vertices: Floats, faces: Integers) -> Floats:
+    """(triangle, side, xyz)."""
+    return np.asarray(vertices.take(_next(faces), axis=0) - vertices.take(faces, axis=0))
+
+
 def _edges(faces: Integers) -> Integers:
     """(triangle, side): a number that sides with the same ends share."""
     keys = np.minimum(faces, _next(faces)) * (faces.max(initial=0) + 1) + np.maximum(faces, _next(faces))
@@ -220,7 +230,7 @@ def _twice(rows: NDArray[Any]) -> NDArray[Any]:
 
 
 def _next(at_corners: NDArray[Any]) -> NDArray[Any]:
-    return np.roll(at_corners, -1, axis=1)
+    return at_corners.take([1, 2, 0], axis=1)
 
 
 def _dot(a: Floats, b: Floats) -> Floats:

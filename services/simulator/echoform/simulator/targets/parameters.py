@@ -1,6 +1,5 @@
 """A target as a pipeline file gives it: `{builtin: NAME, ...}`, `{mesh: FILE, ...}` or `{assembly: MEMBERS, ...}`."""
 
-from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -8,12 +7,9 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import (
-    AfterValidator,
     BeforeValidator,
     Field,
-    StringConstraints,
     TypeAdapter,
-    ValidationError,
     ValidationInfo,
     WithJsonSchema,
     model_validator,
@@ -22,28 +18,20 @@ from pydantic import (
 from echoform.contracts import InputError, InputPath, Parameters
 from echoform.contracts.errors import suggest
 from echoform.contracts.parameters import paths_in
-from echoform.contracts.units import Degrees, Metres
+from echoform.contracts.units import Metres
 
-from ..named_materials import NAMED
-from ..surfaces import Material
 from . import shapes
 from .as_built import AsBuilt
+from .base import BaseTarget, Name, Names, Surface
 from .curves import smoothed
 from .fleets import fleet_hull, outline
 from .meshes import Axis, check_placement, read_mesh
 from .meshes.files import check_format, is_cad, mesh_files
 from .meshes.stored import check_count
-from .parts import combined, left_out, named
-from .solids import Body, moved, rotation, transformed
+from .parts import combined, named
+from .solids import Body
 from .vessels import VESSELS, vessel
 
-Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1), Field(coerce_numbers_to_str=True)]
-Names = Annotated[
-    tuple[Name, ...],
-    BeforeValidator(
-        lambda given: [given] if isinstance(given, str | int) else given, json_schema_input_type=list[str] | str
-    ),
-]
 Size = Annotated[Metres, Field(gt=0)]
 HullNumber = Annotated[int, Field(ge=1, strict=True)]
 
@@ -63,145 +51,26 @@ def _flag_or_names(given: Any) -> Any:
     return TypeAdapter(Names).validate_python(given)
 
 
-def _point(given: tuple[float, ...]) -> tuple[float, ...]:
-    if len(given) != 3:
-        raise InputError(f"expected three lengths, [x, y, z], found {len(given)}")
-    return given
-
-
-def _distinct(scales: tuple[float, ...]) -> tuple[float, ...]:
-    if len(set(scales)) < len(scales):
-        raise InputError("a factor is given twice")
-    return scales
-
-
-def _conductor_or_material(given: Any) -> Any:
-    if isinstance(given, Material | Mapping):
-        return Material.model_validate(given)
-    if given == "conductor":
-        return given
-    try:
-        return Material(name=str(given))
-    except ValidationError:
-        hint = suggest(str(given), ["conductor", *NAMED])
-        raise InputError(f"expected conductor, or a name, or {{permittivity: ...}}, found {given!r}. {hint}") from None
-
-
-def _flag_or_sizes(given: Any) -> Any:
-    if not isinstance(given, bool | AsBuilt | Mapping):
-        raise InputError(f"expected true, false or sizes such as {{lean: 1, fittings: 4}}, found {given!r}")
-    return given if isinstance(given, bool) else AsBuilt.model_validate(given)
-
-
 _FlagOrNames = Annotated[
     bool | tuple[Name, ...], BeforeValidator(_flag_or_names, json_schema_input_type=bool | list[str] | str)
 ]
-Surface = Annotated[
-    Literal["conductor"] | Material, BeforeValidator(_conductor_or_material, json_schema_input_type=str | Material)
-]
-
-
-class BaseTarget(Parameters):
-    label: Name | None = None
-    """Its class, where several targets share one. By default, the target's own name."""
-    material: Surface | None = None
-    """`conductor`, a name such as `wood`, or a dielectric: with `wall` it lets waves through, and with `thickness` it
-    coats a conductor. By default a conductor, or the material of the assembly that it is in."""
-    materials: dict[Name, Surface] = Field({}, max_length=1000)
-    """By part name, as `inspect` lists them; `*` stands for any text. Where parts overlap, the last one given wins."""
-    without: Names = ()
-    """Parts to leave out, named in the same way."""
-    as_built: Annotated[bool | AsBuilt, BeforeValidator(_flag_or_sizes)] | None = None
-    """`true`, or sizes: its parts lean a little and its decks get small `fittings`, as on a real ship. By default true
-    for `hull` and `hulls`, and else false."""
-    roll: Degrees = 0.0
-    """Turns it about x, port side up."""
-    pitch: Degrees = 0.0
-    """Then about y, bow down."""
-    yaw: Degrees = 0.0
-    """Then about z, bow to port."""
-    position: Annotated[tuple[Metres, ...], AfterValidator(_point)] = (0.0, 0.0, 0.0)
-    """Where its origin then goes: `[x, y, z]`."""
-    waterline: Metres | None = None
-    """The z at which a sea meets it, once it is placed. By default, the sea's own `waterline`."""
-    scales: Annotated[tuple[Annotated[float, Field(gt=0)], ...], Field(max_length=100), AfterValidator(_distinct)] = ()
-    """Factors, such as `[0.9, 1, 1.1]`: a copy of it at each size. Its position and waterline are scaled too."""
-
-    @property
-    def scale(self) -> float:
-        if len(self.scales) > 1:
-            raise InputError("several scales make several objects, and only one can stand here")
-        return self.scales[0] if self.scales else 1.0
-
-    def objects(self, name: str) -> Iterator[tuple[str, "BaseTarget"]]:
-        """The single objects that it stands for, with their names. All have its label."""
-        if not self.scales:
-            yield name, self
-        for scale in self.scales:
-            yield f"{name}-x{scale:.12g}", self.model_copy(update={"scales": (scale,), "label": self.label or name})
-
-    @abstractmethod
-    def _shape(self, wavelength: float) -> Body:
-        """Whole, and about its own origin."""
-
-    def body(self, wavelength: float) -> Body:
-        """Its surface in metres, in its place, with curves faceted for this wavelength."""
-        body = self._shape(wavelength / self.scale)
-        if self.without:
-            body = left_out(body, self.without)
-        imperfections = self._imperfections()
-        return self._placed(imperfections.applied_to(body) if imperfections else body)
-
-    def outline(self) -> Body | None:
-        """A box that holds it and can stand in for it while a job is planned, if one is known without building it."""
-        return None
-
-    def _imperfections(self) -> AsBuilt | None:
-        return AsBuilt() if self.as_built is True else self.as_built or None
-
-    def _placed(self, body: Body) -> Body:
-        if self.roll or self.pitch or self.yaw or any(self.position):
-            turned = transformed(body.triangles, rotation(self.roll, self.pitch, self.yaw))
-            body = Body(moved(turned, *self.position), body.parts)
-        return Body(body.triangles * self.scale, body.parts) if self.scales else body
-
-    def has_unplaced_mesh(self) -> bool:
-        """Whether a file alone says how high it stands."""
-        return "position" not in self.model_fields_set and any(paths_in(self))
-
-    def undeclared(self, body: Body, part: str = "") -> Iterator[NDArray[np.intp]]:
-        """The rows of each mesh of which nobody has said whether its facets are flat. `part` is its name in `body`."""
-        yield from ()
-
-    def painted(self, body: Body) -> tuple[tuple[Material | None, ...], NDArray[np.uint16]]:
-        """Its materials, with None for a conductor, and the number of each triangle's."""
-        numbers = {self.material or "conductor": 0}
-        paint = np.zeros(len(body.triangles), np.uint16)
-        for pattern, surface in self._part_materials():
-            paint[named(body, [pattern])] = numbers.setdefault(surface, len(numbers))
-        return tuple(None if isinstance(surface, str) else surface for surface in numbers), paint
-
-    def _part_materials(self) -> Iterator[tuple[str, Surface]]:
-        """Each covers those before it."""
-        yield from self.materials.items()
 
 
 class Mesh(BaseTarget):
     mesh: InputPath
     """An STL, OBJ, PLY, glTF, GLB, DAE, 3MF, STEP, IGES, NASTRAN, Gmsh or UNV file."""
     units: str | None = None
-    """The file's unit: m, km, dm, cm, mm, um, in or ft. glTF, DAE, 3MF, STEP and IGES state their own."""
+    """m, km, dm, cm, mm, um, in or ft. By default, what the file states."""
     length: Size | None = None
-    """Scale it to this extent along `forward`, which must be given if the mesh then lies sideways."""
+    """Scale it to this extent along `forward`."""
     up: Axis | None = None
-    """The file's axis that points up. By default the one that the format states, or else z."""
+    """The file's upward axis. By default the format's, or z."""
     forward: Axis | None = None
-    """The file's axis that points to the bow. By default the one that the format states, or else x."""
+    """Its axis toward the bow. By default the format's, or x."""
     smooth: _FlagOrNames | None = None
-    """`true`, or part names: its facets stand for curves, and are refined to them with their creases kept. `false`:
-    they are flat. By default flat too, with a warning if they seem to be a curve and carry much of the echo."""
+    """`true` or part names: refine the facets to their curves. `false`: they are flat, so do not warn."""
     tolerance: Size | None = None
-    """For `smooth`, STEP and IGES: how far facets may lie from curves. By default 1/400 of the shortest wavelength."""
+    """For `smooth`, STEP and IGES: the facets' greatest error. By default 1/400 of the shortest wavelength."""
 
     @model_validator(mode="after")
     def _can_be_placed(self) -> Self:
@@ -232,9 +101,9 @@ class Vessel(BaseTarget):
     builtin: str = Field(json_schema_extra={"enum": list(VESSELS)})
     """A generic civil vessel."""
     hulls: Annotated[HullNumber, Field(le=MAX_HULLS)] | None = None
-    """A fleet of this many different hulls of the type. They share a label, and `split` holds out whole hulls."""
+    """A fleet of this many different hulls, with one label."""
     first_hull: HullNumber = 1
-    """The number of the fleet's first hull. A hull follows from its type and its number alone."""
+    """The number of the fleet's first hull."""
     hull: HullNumber | None = None
     """Just the hull of this number."""
 
@@ -333,7 +202,7 @@ _BUILT_IN: Mapping[str, type[BaseTarget]] = dict.fromkeys(VESSELS, Vessel) | {
 
 class Assembly(BaseTarget):
     assembly: Annotated[dict[Name, "Target"], WithJsonSchema({"type": "object"})] = Field(min_length=1, max_length=1000)
-    """Its members by name, each given like a target. A member is a part, and its own parts are `member/part`."""
+    """Members by name, each given like a target. Their parts are `member/part`."""
 
     @model_validator(mode="after")
     def _has_plain_members(self) -> Self:

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from echoform.signal.aspects import toward_radar
 
-from .solids import Triangles, area_vectors
+from .solids import Triangles, area_vectors, bounds
 
 _OVERSAMPLING = 2
 _MARGIN = 0.05
@@ -46,7 +46,7 @@ def view(
 
 def _fit(points: NDArray[np.float64], shape: tuple[int, int]) -> Triangles:
     """Points (right, down, away) as triangles in pixels, centred and as large as the margin allows."""
-    low, high = points.min(axis=0), points.max(axis=0)
+    low, high = bounds(points)
     frame = np.array([shape[1], shape[0], 0])
     scale = (1 - 2 * _MARGIN) / (np.max((high - low)[:2] / frame[:2]) or 1.0)
     return np.reshape((points - (low + high) / 2) * scale + frame / 2, (-1, 3, 3))
@@ -64,7 +64,7 @@ def _nearest_facets(
     """The facet that each pixel shows, or -1. Depth and facet share one integer, so a minimum settles both."""
     nearest = np.full(shape[0] * shape[1], _EMPTY)
     ordered = np.take_along_axis(corners, np.argsort(corners[:, :, 1], axis=1)[:, :, None], axis=1)
-    x, y = ordered[:, :, 0].T, ordered[:, :, 1].T
+    x, y = np.ascontiguousarray(ordered[:, :, :2].T)
     first_row = np.ceil(y[0]).astype(np.int64)
     rows = np.ceil(y[2]).astype(np.int64) - first_row
     depth_scale = 2**29 / np.abs(corners[:, :, 2]).max(initial=1.0)

@@ -7,6 +7,7 @@ from functools import cache
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from echoform.contracts import Array
 from echoform.signal.aspects import rotation as rotation
 
 Triangles = NDArray[np.float64]
@@ -64,15 +65,15 @@ def _cross(a: NDArray[np.float64], b: NDArray[np.float64]) -> NDArray[np.float64
     return np.array([ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx]).T.copy()
 
 
-def fan(polygon: NDArray[np.float64]) -> Triangles:
-    """A convex polygon (corners, 3) as triangles."""
-    return np.stack([np.broadcast_to(polygon[0], polygon[2:].shape), polygon[1:-1], polygon[2:]], axis=1)
+def fan(polygon: Array) -> Array:
+    """(triangle, corner, ...): a convex polygon's corners, as points or as indices, from the first of them."""
+    return np.stack([polygon[:1].repeat(len(polygon[2:]), axis=0), polygon[1:-1], polygon[2:]], axis=1)
 
 
-def skin(rows: NDArray[np.float64]) -> Triangles:
-    """The surface through a grid of points (rows, columns, 3)."""
+def skin(rows: Array) -> Array:
+    """(triangle, corner, ...): the surface through a grid of points or indices (row, column, ...)."""
     a, b, c, d = rows[:-1, :-1], rows[:-1, 1:], rows[1:, 1:], rows[1:, :-1]
-    return np.stack([a, b, c, a, c, d], axis=2).reshape(-1, 3, 3)
+    return np.stack([a, b, c, a, c, d], axis=2).reshape(-1, 3, *rows.shape[2:])
 
 
 def outward(closed: Triangles) -> Triangles:
@@ -93,10 +94,8 @@ def loft(sections: ArrayLike) -> Triangles:
 @cache
 def _loft_corners(sections: int, corners: int) -> NDArray[np.intp]:
     """(facet, corner): places among a loft's points."""
-    rings = np.indices((sections, corners, 3), np.float64)
-    rings = rings[0] * corners + rings[1]
-    facets = join(skin(np.concatenate([rings, rings[:, :1]], axis=1)), fan(rings[0, ::-1]), fan(rings[-1]))
-    return facets[..., 0].astype(np.intp)
+    rings = np.arange(sections * corners).reshape(sections, corners)
+    return np.concatenate([skin(np.hstack([rings, rings[:, :1]])), fan(rings[0, ::-1]), fan(rings[-1])])
 
 
 def box(x: Span, y: Span, z: Span) -> Triangles:

@@ -162,7 +162,7 @@ def aft_quarters(ship: Ship, count: int, afterdeck: float = 0.0) -> tuple[Span, 
 
 
 def finished(ship: Ship, open_deck: Floor) -> Ship:
-    """With the small gear that every ship has, wherever there is still room for it."""
+    """With the small gear that every ship has, wherever there is still space for it."""
     dice, x = ship.dice, ship.bow - ship.dice.between(4.5, 8)
     foot, height = ship.hull.forecastle_height(x), dice.between(2, 4) if is_for_rivers(ship) else dice.between(5, 12)
     ship.fit("foremast", fit.mast(x, (foot, foot + height), dice.between(1.5, 3.5), dice.pick(0, 0, 1)))

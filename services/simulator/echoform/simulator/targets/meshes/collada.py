@@ -14,7 +14,8 @@ import numpy as np
 
 from echoform.contracts import Array, InputError
 
-from .polygons import Faces, by_corner_count, fan_corners, strip_corners
+from ..solids import fan
+from .polygons import Faces, by_corner_count, strip
 from .scenes import Node, flattened, transform
 from .stored import StoredMesh, check_known
 from .text import numbers
@@ -101,7 +102,7 @@ def _faces(mesh: Element) -> Iterator[Faces]:
         if primitive.tag == "triangles":
             groups = [np.concatenate(lists).reshape(-1, 3)]
         elif primitive.tag in ("tristrips", "trifans"):
-            groups = [np.concatenate([*map(fan_corners if primitive.tag == "trifans" else strip_corners, lists)])]
+            groups = [np.concatenate([*map(fan if primitive.tag == "trifans" else strip, lists)])]
         else:
             counts = numbers(primitive.findtext("vcount"), np.int64) if primitive.tag == "polylist" else map(len, lists)
             groups = by_corner_count(np.concatenate(lists), np.fromiter(counts, np.int64))

@@ -14,7 +14,8 @@ import numpy as np
 
 from echoform.contracts import Array, InputError
 
-from .polygons import Faces, fan_corners, strip_corners
+from ..solids import fan
+from .polygons import Faces, strip
 from .scenes import Node, flattened, transform
 from .stored import StoredMesh, check_known
 
@@ -26,7 +27,7 @@ _CANNOT_MATTER = (
 )
 _COMPONENTS = {5121: "<u1", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
 _POINTS_AND_LINES, _TRIANGLES = range(4), 4
-_CORNERS = {_TRIANGLES: lambda indices: indices.reshape(-1, 3), 5: strip_corners, 6: fan_corners}  # by mode
+_CORNERS = {_TRIANGLES: lambda indices: indices.reshape(-1, 3), 5: strip, 6: fan}  # by mode
 
 
 def read_gltf(path: Path) -> StoredMesh:

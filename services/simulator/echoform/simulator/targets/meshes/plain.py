@@ -4,6 +4,7 @@ trimesh parses PLY. It passes over lines that it does not expect, so the text is
 It would also fan OBJ's concave faces and misplace its relative indices, so NumPy reads those numbers.
 """
 
+import contextlib
 import io
 import re
 from collections import defaultdict
@@ -21,6 +22,7 @@ from .text import decoded, numbers
 
 _BINARY_FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("colour", "<u2")])
 _FACET = re.compile(r"(?i)facet\b.*\s+outer\s+loop\s+" + 3 * r"vertex\s+(.*)\s+" + r"endloop\s+endfacet\s*")
+_POINT = re.compile(r"(\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?(?!\S)){3}")
 _SOLID = re.compile(r"(?im)^\s*(solid|endsolid|color\b).*")
 _OBJ_CANNOT_MATTER = (
     "vt|vn|s|mtllib|maplib|usemap|bevel|c_interp|d_interp|lod|shadow_obj|trace_obj|mg",  # looks
@@ -100,12 +102,12 @@ def _counted_forward(face: str, vertices: int) -> str:
 
 
 def _points(lines: list[str]) -> Array:
-    if not lines:
-        return np.empty((0, 3))
-    for line in lines:
-        if "," in line or len(line.split(None, 2)) < 3:
-            raise InputError(f"expected three numbers, with decimal points and no commas, found 'v {line.strip()}'")
-    return np.loadtxt(lines, usecols=(0, 1, 2), ndmin=2)
+    """(line, xyz). More numbers may follow, such as a colour."""
+    with contextlib.suppress(ValueError):
+        if all(map(str.strip, lines)):  # NumPy would pass over an empty one
+            return np.loadtxt(lines, usecols=(0, 1, 2), ndmin=2, comments=None) if lines else np.empty((0, 3))
+    wrong = next(line for line in lines if not _POINT.match(line))
+    raise InputError(f"expected three numbers, with decimal points and no commas, found 'v {wrong.strip()}'")
 
 
 def _corners(lines: list[str]) -> list[Array]:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from echoform.contracts import Array, InputError
 
-from ..solids import Body, Triangles
+from ..solids import Body, Triangles, fan
 from .stored import check_count
 
 
@@ -49,12 +49,7 @@ def by_corner_count(indices: Array, counts: Array) -> list[Array]:
     return [indices[starts[counts == count, None] + np.arange(count)] for count in np.unique(counts)]
 
 
-def fan_corners(indices: Array) -> Array:
-    """(triangle, corner): each has the first index."""
-    return np.column_stack([indices[:1].repeat(len(indices[2:])), indices[1:-1], indices[2:]])
-
-
-def strip_corners(indices: Array) -> Array:
+def strip(indices: Array) -> Array:
     """(triangle, corner): each has the last side of the one before, and its winding."""
     corners = np.column_stack([indices[:-2], indices[1:-1], indices[2:]])
     corners[1::2] = corners[1::2, ::-1]
@@ -67,8 +62,8 @@ def _split(polygons: NDArray[np.float64]) -> list[Triangles]:
     areas = np.cross(spokes[:, :-1], spokes[:, 1:])
     normals = areas.sum(axis=1)
     folds = (np.einsum("fcx,fx->fc", areas, normals) < -1e-9 * np.sum(normals**2, axis=1, keepdims=True)).any(axis=1)
-    fan = fan_corners(np.arange(polygons.shape[1]))
-    return [polygons[~folds][:, fan].reshape(-1, 3, 3), *map(_clip_ears, polygons[folds], normals[folds])]
+    fans = polygons[~folds][:, fan(np.arange(polygons.shape[1]))]
+    return [fans.reshape(-1, 3, 3), *map(_clip_ears, polygons[folds], normals[folds])]
 
 
 def _clip_ears(polygon: NDArray[np.float64], normal: NDArray[np.float64]) -> Triangles:

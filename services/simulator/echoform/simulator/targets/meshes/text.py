@@ -14,7 +14,7 @@ def decoded(content: bytes) -> str:
         from trimesh.util import decode_text
 
         text = decode_text(content, "utf-8-sig").lstrip("\ufeff")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 def numbers(text: str | None, kind: DTypeLike = float) -> Array:
