@@ -18,7 +18,7 @@ from torch.utils.flop_counter import FlopCounterMode
 from echoform.contracts import Dataset, load, write
 from echoform.features.segment import segment
 from echoform.models.predict import predict
-from echoform.models.scans.resnet import ResNet18
+from echoform.models.scans.paper import ResNet18
 from echoform.models.stored import load_model
 from echoform.orchestrator.run import run_pipeline
 from echoform.simulator.lab.stage import Lab

@@ -9,7 +9,7 @@ from echoform.contracts.exported import quiet_onnxruntime
 from echoform.features import make_split
 from echoform.models.onnx_export import export_onnx, fit_threshold
 from echoform.models.predict import predict
-from echoform.models.profiles.cnn import Cnn
+from echoform.models.profiles.paper import Cnn
 from echoform.models.stored import load_model
 from echoform.models.toy import toy_data, toy_split
 from echoform.models.train import train

@@ -10,9 +10,9 @@ from torch import nn
 from echoform.contracts import Data, InputError
 from echoform.contracts.model import Signature
 from echoform.models.layers import Segments
-from echoform.models.profiles.convlstm_module import ConvLstmLayer
-from echoform.models.profiles.fusion import Fusion
 from echoform.models.profiles.gru import run_side_by_side
+from echoform.models.profiles.paper import Fusion
+from echoform.models.profiles.paper_modules import ConvLstmLayer
 from echoform.models.toy import toy_data, toy_split
 from echoform.models.train import train
 

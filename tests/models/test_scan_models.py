@@ -11,10 +11,9 @@ from echoform.contracts.model import Compute, Signature, softmax
 from echoform.contracts.units import SPEED_OF_LIGHT
 from echoform.models.conformance import ModelConformance
 from echoform.models.scans.layers import Merging
-from echoform.models.scans.resnet import ResNet18
+from echoform.models.scans.paper import ResNet18, Siamese
 from echoform.models.scans.scan_net import ScanNet
 from echoform.models.scans.scan_net_module import RangeGates
-from echoform.models.scans.siamese import Siamese
 from echoform.models.stored import load_model
 from echoform.models.toy import toy_data, toy_split
 from echoform.models.train import train

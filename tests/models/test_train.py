@@ -14,7 +14,7 @@ from echoform.contracts.model import Classifier, Fitted, Scores
 from echoform.contracts.testing import run_stage
 from echoform.models import inputs
 from echoform.models.predict import Predict, predict
-from echoform.models.profiles.cnn import Cnn
+from echoform.models.profiles.paper import Cnn
 from echoform.models.stored import as_data, load_model
 from echoform.models.toy import toy_data, toy_split
 from echoform.models.train import Train, train

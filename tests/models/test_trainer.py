@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from echoform.contracts import InputError
-from echoform.models.profiles.cnn import Cnn
+from echoform.models.profiles.paper import Cnn
 from echoform.models.stored import load_model
 from echoform.models.toy import toy_data, toy_split
 from echoform.models.train import train

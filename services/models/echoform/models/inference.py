@@ -28,7 +28,7 @@ def running_on(compute: Compute) -> Iterator[torch.device]:
     """The device. The caller's thread count and random state are as before afterwards."""
     if compute.gpu:
         try:
-            torch.ones(1, device="cuda").sum().item()  # also fails on a card that this torch has no kernels for
+            torch.ones(1, device="cuda").sum().item()  # also fails on a GPU that this torch has no kernels for
         except (AssertionError, RuntimeError) as error:
             reason = str(error).strip().partition("\n")[0]
             raise GpuError(f"torch {torch.__version__} cannot use the GPU: {reason}") from None

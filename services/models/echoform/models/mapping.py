@@ -9,7 +9,7 @@ from echoform.contracts import Array, Data, Dataset
 
 
 def mapped(dataset: Dataset, rows: Array, name: str) -> Data:
-    """These rows, with the named array in a temporary file, of which the system keeps in memory what it has room for.
+    """These rows, with the named array in a temporary file, of which the system keeps in memory what fits.
 
     The file has no name, so not even a kill leaves it behind.
     """

@@ -50,7 +50,7 @@ class SmoothedNetwork(Network):
     epochs: int = Field(30, ge=1)
     """The most passes over the training part."""
     patience: int = Field(30, ge=1)
-    """Stop after this many epochs with no lower validation loss. The best epoch's weights are kept."""
+    """Stop after so many epochs with no lower validation loss, and keep the best weights."""
     learning_rate: float = Field(5e-3, gt=0)
     schedule: Literal["constant", "cosine"] = "cosine"
     """`cosine` warms up for a tenth of `epochs`, then falls to zero."""

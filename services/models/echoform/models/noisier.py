@@ -1,8 +1,8 @@
 """The validation part at lower SNRs, which tells how unfamiliar noise alone makes a known target."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import get_args
+from typing import Any, get_args
 
 import numpy as np
 
@@ -14,6 +14,11 @@ CLEAN = 40.0
 """The SNR in dB that stands for no noise."""
 _LEVELS = (30.0, 20.0, 15.0, 10.0, 5.0, 0.0, -5.0, -10.0, -20.0)  # dB
 _CELL_AXES = {"profiles": (2,), "sequences": (3,), "isar": (2, 3)}
+
+
+def window_of(attributes: Mapping[str, Any]) -> Window:
+    """The taper that shaped the data's noise. One that is unknown counts as none."""
+    return next((window for window in get_args(Window) if window == attributes.get("window")), "none")
 
 
 def snr_levels(kind: str, signature: Signature) -> list[float]:
@@ -33,10 +38,11 @@ def noisier(examples: Examples, kind: str, signature: Signature, snr_db: float, 
 
 
 def _with_noise(data: Data, signature: Signature, snr_db: float, random: np.random.Generator) -> Data:
-    values, axes, window = data[signature.array], _CELL_AXES[data.kind], signature.attributes["window"]
+    """Of the data's mean power P, at an SNR of S as a ratio, the echo's own share is P / (1 + 1 / S)."""
+    values, axes, window = data[signature.array], _CELL_AXES[data.kind], window_of(signature.attributes)
     noise = random.standard_normal((*values.shape, 2), np.float32).view(np.complex64)[..., 0] * 0.5**0.5
     for axis in axes:
-        weights = np.fft.ifftshift(taper(window if window in get_args(Window) else "none", values.shape[axis]))
+        weights = np.fft.ifftshift(taper(window, values.shape[axis]))
         weights = (weights / np.sqrt(np.mean(weights**2))).astype(np.float32)
         noise = np.fft.ifft(noise.swapaxes(axis, -1) * weights, norm="ortho").swapaxes(axis, -1)
     present, wanted = (10 ** (-level / 10) for level in (snr_levels(data.kind, signature)[0], snr_db))

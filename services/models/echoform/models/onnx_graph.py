@@ -17,7 +17,7 @@ from .familiarity import from_outputs
 from .inference import WithEmbedding
 from .network import Network
 from .profiles.sequence_net import SequenceNet
-from .scans.ensemble import Ensemble
+from .scans.paper import Ensemble
 
 
 def check_exportable(trained: Trained) -> None:

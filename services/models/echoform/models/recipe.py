@@ -18,7 +18,7 @@ class Recipe(Classifier):
     epochs: int = Field(60, ge=1)
     """The most passes over the training part."""
     patience: int = Field(10, ge=1)
-    """Stop after this many epochs with no lower validation loss. The best epoch's weights are kept."""
+    """Stop after so many epochs with no lower validation loss, and keep the best weights."""
     batch_size: int = Field(64, ge=2)
     learning_rate: float = Field(1e-3, gt=0)
     schedule: Literal["constant", "cosine"] = "constant"

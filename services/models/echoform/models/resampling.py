@@ -1,13 +1,14 @@
 """Profiles and images of another radar, brought to the cells that a model was trained on."""
 
 from dataclasses import replace
-from typing import get_args
 
 import numpy as np
 
 from echoform.contracts import Array, Data, InputError
 from echoform.contracts.model import Signature
 from echoform.signal.ranging import Window, taper
+
+from .noisier import window_of
 
 _AXES = {"profiles": ("range",), "sequences": ("range",), "images": ("y", "x"), "isar": ("range", "cross_range")}
 """The coordinates of the last axes of each kind's main array."""
@@ -21,7 +22,7 @@ def resampled(data: Data, wanted: Signature) -> Data:
     if data.kind == "isar" and ("cross_range" not in data or not wanted.attributes.get("pixel")):
         raise InputError("resample needs images in metres, and a model that was trained on one pixel size")
     names, values, attributes = _AXES[data.kind], list(data[wanted.array]), dict(data.attributes)
-    window: Window = attributes["window"] if attributes.get("window") in get_args(Window) else "none"
+    window = window_of(attributes)
     arrays = {name: array for name, array in data.arrays.items() if name != "silhouette"}
     for axis, name in enumerate(names, -len(names)):
         places = np.array(wanted.coordinates.get(name) or np.arange(wanted.shape[axis]) * wanted.attributes["pixel"])

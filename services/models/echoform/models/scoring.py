@@ -21,8 +21,8 @@ _SMALLEST = float(np.finfo(np.float32).tiny)
 def fit_temperature(logits: Array, labels: Array) -> float:
     """The divisor of (sample, class) logits that minimises cross-entropy, between 1/100 and 100.
 
-    As in Platt scaling, n samples vouch for a label only to (n + 1) / (n + 2). Otherwise a small validation part
-    with no error would make every answer certain.
+    That is temperature scaling (Guo et al. 2017). As in Platt (1999), n samples vouch for a label only to
+    (n + 1) / (n + 2). Otherwise a small validation part with no error would make every answer certain.
     """
     count, classes = logits.shape
     if not count:

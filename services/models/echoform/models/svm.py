@@ -31,7 +31,7 @@ class Svm(Classifier):
     gamma: PositiveFloat = 1.0
     """The kernel is exp(-gamma |x - y|^2 / V), with V the training part's total variance."""
     max_samples: int = Field(_LARGEST_KERNEL, ge=2)
-    """Of a larger training part it fits this many, classes in proportion: an SVM's cost grows with their square."""
+    """The most that it fits, classes in proportion. The cost grows with their square."""
 
     def needs(self) -> Mapping[str, Count]:
         return {self.input: "one"}

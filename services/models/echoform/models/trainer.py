@@ -17,8 +17,8 @@ from .fine_tuning import keep_statistics, slow_inner_layers, start_from
 from .inference import batches, place, running_on
 from .recipe import Recipe
 
-_RESIDENT_SHARE = 1 / 16  # of a card's free memory: four trainings share a card, and each needs room to work
-_SECONDS_BETWEEN_SAVES_FROM_A_CARD = 10.0  # a save waits for the card once for each tensor
+_RESIDENT_SHARE = 1 / 16  # of a GPU's free memory: four trainings share a GPU, and each needs space to work
+_SECONDS_BETWEEN_SAVES_FROM_A_GPU = 10.0  # a save waits for the GPU once for each tensor
 
 
 @dataclass
@@ -48,7 +48,7 @@ def has_bfloat16(device: torch.device) -> bool:
 
 
 def resident_bytes(device: torch.device) -> float:
-    """How much data may stay on a card for a whole training."""
+    """How much data may stay on a GPU for a whole training."""
     return _RESIDENT_SHARE * torch.cuda.mem_get_info()[0] if device.type == "cuda" else 0.0
 
 
@@ -66,7 +66,7 @@ class Trainer:
             torch.from_numpy(training.train.labels),
         ]
         self.validation = network.tensors(training.validation.inputs, training.expects)
-        # A batch that is copied to a card waits there for the step before it.
+        # A batch that is copied to a GPU waits there for the step before it.
         if sum(tensor.nbytes for tensor in (*self.train, *self.validation)) <= resident_bytes(device):
             self.train, self.validation = ([one.to(device) for one in part] for part in (self.train, self.validation))
         self.bfloat16 = has_bfloat16(device) if network.precision == "auto" else network.precision == "bfloat16"
@@ -174,7 +174,7 @@ class Trainer:
         torch.manual_seed(int(generator(self.training.seed, *purpose).integers(2**63)))
 
     def _save(self, optimizer: torch.optim.Optimizer) -> None:
-        pause = _SECONDS_BETWEEN_SAVES_FROM_A_CARD if self.device.type == "cuda" else 0.0
+        pause = _SECONDS_BETWEEN_SAVES_FROM_A_GPU if self.device.type == "cuda" else 0.0
         if self.training.checkpoint and time.monotonic() - self._saved_at >= pause:
             state = {"weights": self.module.state_dict(), "optimizer": optimizer.state_dict()}
             torch.save({**state, "progress": vars(self.progress)}, buffer := io.BytesIO())

@@ -1,7 +1,7 @@
 """Echoform's model for ISAR images and for images of rail scans."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, ClassVar, cast, get_args
+from typing import TYPE_CHECKING, ClassVar, cast
 
 import numpy as np
 from pydantic import Field
@@ -10,9 +10,9 @@ from echoform.contracts import InputError
 from echoform.contracts.model import Inputs, Signature, Trained, Training
 from echoform.contracts.stage import Count
 from echoform.contracts.units import Decibels
-from echoform.signal.ranging import Window
 
 from ..network import SmoothedNetwork
+from ..noisier import window_of
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
@@ -23,7 +23,7 @@ _WITHOUT_ASPECT = 0.15  # of the training images, so that it also knows images t
 
 
 class ImageNet(SmoothedNetwork):
-    """It cuts the target out of the image, and passes its compressed powers through a small residual network."""
+    """A small residual network on the compressed powers of the target, cut out of its image."""
 
     takes: ClassVar[Mapping[str, Count]] = {"isar": "optional", "images": "optional"}
     former_options: ClassVar[Mapping[str, object]] = {"aspect": False}
@@ -31,10 +31,9 @@ class ImageNet(SmoothedNetwork):
     width: int = Field(24, ge=1)
     """Channels at the finest scale. The coarser ones have two and four times as many."""
     turn: bool | None = None
-    """Turn each image so that the target's longest axis is upright. By default ISAR images are turned, and rail images
-    are not."""
+    """Turn the target's longest axis upright. By default, only in ISAR images."""
     aspect: bool = True
-    """Turn an ISAR image by its `direction`, where it has one. Set false if the targets' headings are not known."""
+    """Turn an ISAR image by its `direction`, if any. Set false if headings are unknown."""
     stretch: float = Field(0.15, ge=0, lt=1)
     """Stretch each training image by up to this share either way. Set 0 where classes differ mainly in size."""
     noise_snr_db: Decibels | None = 0.0
@@ -68,7 +67,6 @@ class ImageNet(SmoothedNetwork):
 
         images, *directions = batch
         if "isar" in expects and self.noise_snr_db is not None:
-            window = expects["isar"].attributes["window"]
-            images = add_fresh_image_noise(images, self.noise_snr_db, window if window in get_args(Window) else "none")
+            images = add_fresh_image_noise(images, self.noise_snr_db, window_of(expects["isar"].attributes))
         is_told = torch.rand(len(images), 1, 1, device=images.device) > _WITHOUT_ASPECT
         return [images, *(direction * is_told for direction in directions)]

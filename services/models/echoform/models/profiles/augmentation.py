@@ -58,6 +58,6 @@ def add_fresh_image_noise(images: Tensor, lowest_snr_db: float, window: Window) 
 
 @functools.cache
 def _spectral_weights(window: Window, cells: int, device: torch.device) -> Tensor:
-    """Kept, since a copy to a card in each step would wait for the step before."""
+    """Kept, since a copy to a GPU in each step would wait for the step before."""
     weights: Tensor = torch.fft.ifftshift(torch.tensor(taper(window, cells), dtype=torch.float32, device=device))
     return weights

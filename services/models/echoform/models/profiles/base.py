@@ -1,23 +1,18 @@
 """What the networks for range profiles share."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Literal, get_args
+from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field
 
 from echoform.contracts.model import Signature
 from echoform.contracts.units import Decibels
-from echoform.signal.ranging import Window
 
 from ..network import Network
+from ..noisier import window_of
 
 if TYPE_CHECKING:
     from torch import Tensor
-
-
-def is_noiseless(profiles: Mapping[str, Any]) -> bool:
-    """From their attributes: whether they were simulated, and got no noise."""
-    return profiles.get("center") is not None and profiles.get("snr_db") is None
 
 
 class ProfileNetwork(Network):
@@ -28,8 +23,8 @@ class ProfileNetwork(Network):
     stretch: float = Field(0.0, ge=0, lt=1)
     """Stretch each training profile by up to this share either way, as a change of aspect does."""
     noise_snr_db: Literal["auto"] | Decibels | None = "auto"
-    """Add fresh noise to each training profile, at this SNR or up to 30 dB better. `auto` is 0 dB for simulated
-    profiles, and none for measured ones."""
+    """Add fresh noise to each training profile, at this SNR or up to 30 dB better. `auto`: 0 dB if simulated, else
+    none."""
 
     def uses_phase(self) -> bool:
         return False
@@ -49,6 +44,5 @@ class ProfileNetwork(Network):
         shift = signature.attributes["range_offset"] * cells_per_metre if self.shift else 0.0
         profiles = vary(batch[0], shift, self.stretch)
         if (snr_db := self.added_noise(signature)) is not None:
-            window = signature.attributes["window"]
-            profiles = add_fresh_noise(profiles, snr_db, window if window in get_args(Window) else "none")
+            profiles = add_fresh_noise(profiles, snr_db, window_of(signature.attributes))
         return [profiles, *batch[1:]]

@@ -26,7 +26,7 @@ class ProfileNet(SmoothedNetwork, ProfileNetwork):
     stretch: float = Field(0.2, ge=0, lt=1)
     """Stretch each training profile by up to this share either way, as a change of aspect does."""
     phase: bool = True
-    """Use the phases of complex profiles. Turn it off for a model that must also classify plain magnitudes."""
+    """Use the phases of complex profiles. Set false to classify plain magnitudes too."""
     sharpen: bool = False
     """Undo most of the Hamming window of complex profiles, so that close scatterers part."""
     floor: float = Field(0.2, gt=0)

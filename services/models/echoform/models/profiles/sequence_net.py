@@ -17,15 +17,15 @@ from .profile_net import ProfileNet
 
 
 class SequenceNet(Classifier):
-    """A model for single profiles, with its logits averaged over the looks of a sequence.
+    """A profile model's logits, averaged over a sequence's looks.
 
-    It trains a `profile-net` on the looks. Given a trained profile model of the same split, it takes that instead.
+    It trains a `profile-net`, unless given a profile model of the same split.
     """
 
     takes: ClassVar[Mapping[str, Count]] = {"sequences": "one", "model": "optional"}
 
     network: ProfileNet = ProfileNet()
-    """The options of the `profile-net` that it trains."""
+    """The options of that network."""
 
     def resources(self) -> Resources:
         return self.network.resources()

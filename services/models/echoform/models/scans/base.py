@@ -23,9 +23,9 @@ class ScanNetwork(Network):
     schedule: Literal["constant", "cosine"] = "cosine"
     """`cosine` warms up for a tenth of `epochs`, then falls to zero."""
     patience: int = Field(1000, ge=1)
-    """Stop after this many epochs with no lower validation loss. The best epoch's weights are kept."""
+    """Stop after so many epochs with no lower validation loss, and keep the best weights."""
     flip: bool = True
-    """Mirror half of the training scans along the rail. Turn it off if left and right tell classes apart."""
+    """Mirror half of the training scans along the rail. Set false if left and right matter."""
 
     def prepare(self, module: "nn.Module", training: Training) -> None:
         from ..inference import tensors_of

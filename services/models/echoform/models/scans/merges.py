@@ -5,9 +5,6 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator
 
-from echoform.contracts import InputError
-from echoform.contracts.model import Trained
-
 Merge = Annotated[
     Literal["HH", "VV", "SUB", "AVG", "MIX_ROWS", "MIX_COL", "JOIN"],
     BeforeValidator(lambda name: name.upper().replace(" ", "_").replace("-", "_") if isinstance(name, str) else name),
@@ -19,16 +16,3 @@ def pols_in(merge: str, pols: Sequence[str]) -> list[str]:
     if merge in ("HH", "VV"):
         return [merge]
     return list(pols) if merge == "JOIN" else ["HH", "VV"]
-
-
-def merge_of(model: Trained) -> str | None:
-    return getattr(model.classifier, "merge", None)
-
-
-def parent_for(merge: str, parents: Sequence[Trained], purpose: str) -> Trained:
-    """The one parent that was trained on this merge."""
-    found = [parent for parent in parents if merge_of(parent) == merge]
-    if len(found) != 1:
-        given = ", ".join(merge_of(parent) or parent.plugin for parent in parents)
-        raise InputError(f"{purpose} needs one model with merge: {merge} among its inputs, but they are: {given}")
-    return found[0]

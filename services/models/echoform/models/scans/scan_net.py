@@ -24,7 +24,7 @@ class ScanNet(ScanNetwork, SmoothedNetwork):
     width: int = Field(24, ge=1)
     """Channels of the first convolution. The later ones have twice as many."""
     depth: Metres = Field(0.6, gt=0)
-    """How much range it looks at, in all. It picks the ranges where the training scans vary most."""
+    """The total range that it looks at, where the training scans vary most."""
     shift: float = Field(0.15, ge=0, le=0.5)
     """Move each training scan along the rail by up to this share of its length."""
     epochs: int = Field(60, ge=1)

@@ -1,4 +1,4 @@
-"""What can be shown of the trainer's GPU path with no card."""
+"""What can be shown of the trainer's GPU path with no GPU."""
 
 import math
 
@@ -14,7 +14,7 @@ from tests.models.test_trainer import DATA, SPLIT
 
 SMALL = {"width": 4, "epochs": 1, "batch_size": 8}
 WAITING = ("_local_scalar_dense", "nonzero", "masked_select", "equal", "lift_fresh")
-"""Operations that read a value back from a card, or that make a tensor from the host's numbers."""
+"""Operations that read a value back from a GPU, or that make a tensor from the host's numbers."""
 
 
 class Waits(TorchDispatchMode):
@@ -42,7 +42,7 @@ class Waits(TorchDispatchMode):
     ],
     ids=lambda model: model["name"],
 )
-def test_no_step_waits_for_the_card(monkeypatch, model):
+def test_no_step_waits_for_the_gpu(monkeypatch, model):
     waits, learn = Waits(), trainer.Trainer._learn
 
     def watched(*arguments):
@@ -55,26 +55,26 @@ def test_no_step_waits_for_the_card(monkeypatch, model):
     assert waits.found == []
 
 
-@pytest.mark.parametrize(("room", "place"), [(math.inf, "meta"), (1000, "cpu")])
-def test_data_stays_on_the_device_if_it_fits(monkeypatch, room, place):
+@pytest.mark.parametrize(("capacity", "place"), [(math.inf, "meta"), (1000, "cpu")])
+def test_data_stays_on_the_device_if_it_fits(monkeypatch, capacity, place):
     def set_up_only(network, training):
         set_up = trainer.Trainer(network, training, torch.device("meta"))
         raise StopIteration({tensor.device.type for tensor in (*set_up.train, *set_up.validation)})
 
-    monkeypatch.setattr(trainer, "resident_bytes", lambda device: room)
+    monkeypatch.setattr(trainer, "resident_bytes", lambda device: capacity)
     monkeypatch.setattr(trainer, "fit_network", set_up_only)
     with pytest.raises(StopIteration) as stopped:
         train({"name": "cnn"}, *DATA, split=SPLIT)
     assert stopped.value.value == {place}
 
 
-@pytest.mark.skipif(torch.cuda.is_available(), reason="the card works")
-def test_a_card_that_torch_cannot_use_is_named_as_such():
+@pytest.mark.skipif(torch.cuda.is_available(), reason="the GPU works")
+def test_a_gpu_that_torch_cannot_use_is_named_as_such():
     with pytest.raises(GpuError, match=r"torch \S+ cannot use the GPU: \w+"):
         train(SMALL | {"name": "cnn"}, *DATA, split=SPLIT, gpu=True)
 
 
 @pytest.mark.parametrize(("model", "seconds"), [("svm", math.inf), (SMALL | {"name": "cnn"}, 1)])
-def test_only_a_network_reserves_a_card_to_predict(model, seconds):
+def test_only_a_network_reserves_a_gpu_to_predict(model, seconds):
     trained, _ = train(model, *DATA, split=SPLIT)
     assert Predict().estimate_seconds(trained).gpu == seconds
