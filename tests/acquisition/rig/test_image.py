@@ -44,12 +44,18 @@ def test_an_object_is_drawn_where_it_stands_and_nowhere_else(place):
     assert level[np.hypot(x - place[0], y - place[1]) > 0.2 + place[1] / 20].max() < level.max() - 20
 
 
-def test_ghosts_of_long_steps_fade_and_a_weak_object_among_them_stays():
-    _, x, y, level, plain = scanned([(0.1, 0.3, 0.03)])
-    assert plain[x > 0.2].max() - plain.max() > -15 and level[x > 0.2].max() - level.max() <= -22
-    _, x, y, level, _ = scanned([(0.1, 0.3, 0.03), (0.3, 0.3, 0.004)])
-    weak = level[np.hypot(x - 0.3, y - 0.3) < 0.01].max() - level.max()
-    assert weak == pytest.approx(20 * np.log10(0.004 / 0.03), abs=4)
+@pytest.mark.parametrize(
+    ("place", "plain_db", "faded_db", "off_db"), [(0.1, 14, 22, 4), (0.3, 14, 22, 4), (0, 9, 16, 9)]
+)
+def test_ghosts_of_long_steps_fade_and_a_weak_object_among_them_stays(place, plain_db, faded_db, off_db):
+    _, x, y, level, plain = scanned([(place, 0.3, 0.03)])
+    aside = np.abs(x - place) > 0.1
+    assert plain.max() - plain[aside].max() == pytest.approx(plain_db, abs=1)
+    assert level.max() - level[aside].max() >= faded_db
+    for other in (place + 0.2, place + 0.25):
+        _, x, y, level, _ = scanned([(place, 0.3, 0.03), (other, 0.3, 0.004)])
+        weak = level[np.hypot(x - other, y - 0.3) < 0.01].max() - level.max()
+        assert weak == pytest.approx(20 * np.log10(0.004 / 0.03), abs=off_db)
 
 
 @pytest.mark.parametrize("frequency", [FREQUENCY, np.linspace(24.025e9, 24.225e9, 32)], ids=["wide", "ism"])

@@ -96,6 +96,14 @@ def test_the_reason_for_a_stop_outlasts_a_restart(serve, sweeps):
     assert http.delete(SCAN).status_code == 204 and http.get("/api/scans").json() == []
 
 
+def test_a_stopped_scan_is_drawn_with_its_own_frequencies(serve):
+    http = serve(settings(emulator={"fault": "drdy high", "fault_after": in_sweep(3)})).http
+    http.put(SCAN, json={})
+    finished(http)
+    view = http.get(f"{SCAN}/view").json()
+    assert serve(settings(sweep={"points": 64, "bandwidth": 1e9})).http.get(f"{SCAN}/view").json() == view
+
+
 def test_everything_but_the_bare_page_needs_the_token(serve):
     http = serve(settings()).http
     document = http.get("/openapi.json").json()

@@ -9,6 +9,7 @@ from datetime import date
 from pathlib import Path
 from typing import Annotated, Any
 
+import numpy as np
 from fastapi import Body, Depends, Query, Response
 
 from echoform.contracts import InputError, write
@@ -159,7 +160,8 @@ class Station:
         if journal:
             pols = journal.header.plan.pol
             sweeps = [(pols[entry.pol], entry.position, entry.reading.signal) for entry in journal.entries[wanted]]
-            return view_of(sweeps, self._rig.settings.sweep.frequencies())
+            center, bandwidth, points = journal.header.rig["sweep"]  # the rig file may have changed since
+            return view_of(sweeps, center + bandwidth * np.linspace(-0.5, 0.5, points))
         scan, plan = self._campaign.open(name).read(), self._campaign.record(name).plan
         indices = ((scan["position"] + scan["rail_start"][0] - plan.start) / plan.step).round().astype(int).tolist()
         sweeps = [
