@@ -1,6 +1,6 @@
-"""Links each CUDA kernel to a cubin as a launch does, with no card, and prints its figures. test_cuda.py runs this.
+"""Links each CUDA kernel to a cubin as a launch does, with no GPU, and prints its figures. test_cuda.py runs this.
 
-The kernels' arguments are those that the real host code passes, here to a card that runs nothing.
+The kernels' arguments are those that the real host code passes, here to a GPU that runs nothing.
 """
 
 import json
@@ -30,7 +30,7 @@ def cut_by_unpacked_table(cases):
     cases[2], cases[3] = UNPACKED[cases[2], lane], UNPACKED[cases[3], lane]
 
 
-class OnNoCard(np.ndarray):
+class OnNoGpu(np.ndarray):
     def copy_to_host(self, target=None):
         return np.array(self)
 
@@ -49,10 +49,10 @@ def launches():
             arguments[position].size[0] = size
 
     cuda.is_available = lambda: True
-    gpu.card, gpu.Gpu._start = lambda: gpu.Card(teams=2, free_bytes=2**28), start
+    gpu.resources, gpu.Gpu._start = lambda: gpu.Resources(teams=2, free_bytes=2**28), start
     gpu.cuda = SimpleNamespace(
-        to_device=lambda array: np.array(array).view(OnNoCard),
-        device_array=lambda shape, dtype: np.zeros(shape, dtype).view(OnNoCard),
+        to_device=lambda array: np.array(array).view(OnNoGpu),
+        device_array=lambda shape, dtype: np.zeros(shape, dtype).view(OnNoGpu),
     )
     for method in ("exact", "grid"):
         scatter(shapes.box(1, 1, 1), 1e9, 60, 0, method=method, device="cuda")

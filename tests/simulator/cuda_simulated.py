@@ -34,7 +34,7 @@ def panes(device):
 
 
 def slot(device, phi=(25, 45)):
-    """At 45 degrees a beam rings between two plates for 30 bounces. At 0 none gets in."""
+    """At 45 degrees a tube rings between two plates for 30 bounces. At 0 none gets in."""
     return Solver(SLOT).solve(FREQUENCY, 90, phi, device=device, edges=False, tolerance=1e-3)
 
 
@@ -44,7 +44,7 @@ def race(device):
         return Solver(SLOT).solve(FREQUENCY, 90, [0, 45], device=device, edges=False, rays_per_wavelength=2)
 
 
-WAVES, TAIL = {"_THIN_WAVE": 0}, {"_THIN_WAVE": 10**6, "_TAIL_TUBES": 16.0}
+WAVES, TAIL = {"_THIN_WAVE": 0.01, "_MOST_WAVES_AHEAD": 1}, {"_THIN_WAVE": 10**6, "_TAIL_TUBES": 16.0}
 CASES = {
     "waves": (corner, WAVES),
     "mixed": (lambda device: corner(device, attribution=True), {"_THIN_WAVE": 2}),
@@ -54,9 +54,10 @@ CASES = {
     "walls": (housed, WAVES),
     "ringing and the shadow": (panes, WAVES),
     "long waves": (slot, WAVES),
+    "ahead": (slot, {**WAVES, "_MOST_WAVES_AHEAD": 40}),
     "tail": (slot, TAIL),
     "overflow": (lambda device: slot(device, (0, 45)), {**WAVES, "_TUBES_PER_FACET": 0.1}),
-    "small card": (corner, {**WAVES, "_BYTES_PER_TUBE": 2**23}),
+    "small GPU": (corner, {**WAVES, "_BYTES_PER_TUBE": 2**23}),
     "race in waves": (race, WAVES),
     "race in the tail": (race, TAIL),
 }
@@ -69,7 +70,7 @@ def arrays(echo):
 if __name__ == "__main__":
     from echoform.simulator.solver import gpu
 
-    gpu.card = lambda: gpu.Card(teams=3, free_bytes=2**28)  # the simulator has no such properties
+    gpu.resources = lambda: gpu.Resources(teams=3, free_bytes=2**28)  # the simulator has no such properties
     start, found, launches = gpu.Gpu._start, {}, {}
     for case, (solve, settings) in CASES.items():
 
@@ -78,7 +79,7 @@ if __name__ == "__main__":
             noting.append((kernel.fn.__name__, len(batch.transmitters)))
             start(self, kernel, *arguments)
 
-        with mock.patch.multiple(gpu, card=gpu.card, **settings), mock.patch.object(gpu.Gpu, "_start", noted):
+        with mock.patch.multiple(gpu, resources=gpu.resources, **settings), mock.patch.object(gpu.Gpu, "_start", noted):
             found |= {f"{case}/{name}": value for name, value in arrays(solve("cuda")).items()}
     np.savez(sys.argv[1], **found)
     print(json.dumps(launches))

@@ -1,4 +1,4 @@
-"""What can be shown of the CUDA path with no card: that it links, and that its logic equals the CPU's."""
+"""What can be shown of the CUDA path with no GPU: that it links, and that its logic equals the CPU's."""
 
 import json
 import os
@@ -13,8 +13,9 @@ import pytest
 from echoform.contracts import InputError
 from echoform.simulator import scatter
 from echoform.simulator.solver import devices
+from echoform.simulator.solver.cores import Cpu
 from echoform.simulator.solver.kernels.lanes import accumulate
-from echoform.simulator.targets import shapes
+from echoform.simulator.targets import builtin, shapes
 from tests.simulator.cuda_simulated import CASES, arrays
 
 pytest.importorskip("numba_cuda")
@@ -30,7 +31,7 @@ BUDGETS = {
     "add_edge_waves": (175, 600),
     "form_fields": (25, 0),
 }
-"""Kilobytes of code, and bytes spilled. A card waits for its instructions, so a kernel that grows gets slower."""
+"""Kilobytes of code, and bytes spilled. A GPU waits for its instructions, so a kernel that grows gets slower."""
 
 
 def run(script, *arguments, **environment):
@@ -110,34 +111,47 @@ def test_a_long_thin_tail_does_not_cost_a_launch_for_each_wave(simulated):
     assert 1 < len(aspects_of(tail, "follow_wave")) <= len(aspects_of(waves, "search_wave")) / 4
 
 
+def test_the_waves_of_a_long_tail_are_launched_before_their_size_is_known(simulated):
+    waited_for, ahead = (aspects_of(simulated[1][case], "search_wave") for case in ("long waves", "ahead"))
+    assert len(waited_for) < len(ahead) == 8 + 40
+
+
+def test_the_tankers_pipes_fit_in_the_first_scratch_memory(monkeypatch):
+    """A GPU would trace over a third of its aspects twice."""
+    capacities, launch = set(), Cpu.launch
+    monkeypatch.setattr(Cpu, "launch", lambda *arguments: capacities.add(arguments[2]) or launch(*arguments))
+    scatter(builtin("tanker"), 18e9, [30, 45, 60, 75], [-50, -20, 15, 40], bounces=1, device="cpu")
+    assert capacities == {1}
+
+
 def test_only_the_aspect_that_overflows_a_queue_is_traced_again(simulated):
     first, *again = aspects_of(simulated[1]["overflow"], "find_light")
     assert (first, set(again)) == (2, {1})
 
 
-def test_an_aspect_too_large_for_the_card_is_launched_in_turns(simulated):
-    launches = simulated[1]["small card"]
+def test_an_aspect_too_large_for_the_gpu_is_launched_in_turns(simulated):
+    launches = simulated[1]["small GPU"]
     assert len(aspects_of(launches, "start_wave")) > 2 * len(aspects_of(launches, "find_light"))
 
 
 @pytest.mark.parametrize("case", ["race in waves", "race in the tail"])
-def test_auto_chooses_between_the_methods_on_a_card(simulated, case):
+def test_auto_chooses_between_the_methods_on_a_gpu(simulated, case):
     assert list(simulated[0][f"{case}/rays_per_wavelength"]) == [0, 2]
 
 
-def test_asking_for_a_card_that_is_not_there_is_an_error(monkeypatch):
+def test_asking_for_a_gpu_that_is_not_there_is_an_error(monkeypatch):
     monkeypatch.setattr("numba.cuda.is_available", lambda: False)
-    with pytest.raises(InputError, match="no CUDA card"):
+    with pytest.raises(InputError, match="no CUDA GPU"):
         scatter(shapes.plate(1, 1), 1e9, 90, 0, device="cuda")
 
 
-def test_a_card_whose_libraries_fail_leaves_the_work_to_the_cpu_and_says_why(monkeypatch):
+def test_a_gpu_whose_libraries_fail_leaves_the_work_to_the_cpu_and_says_why(monkeypatch):
     def broken():
         raise AttributeError("module 'numpy' has no attribute 'row_stack'")
 
     monkeypatch.setattr("numba.cuda.is_available", broken)
-    monkeypatch.setattr(devices, "card_is_faster", lambda *arguments: True)
-    monkeypatch.setattr(devices, "_card", devices._CardSoFar())
+    monkeypatch.setattr(devices, "gpu_is_faster", lambda *arguments: True)
+    monkeypatch.setattr(devices, "_gpu", devices._GpuSoFar())
     with pytest.warns(UserWarning, match=r"The CPU does the work.*row_stack"):
         field = scatter(shapes.plate(1, 1), 1e9, 90, 0)
     np.testing.assert_array_equal(field, scatter(shapes.plate(1, 1), 1e9, 90, 0, device="cpu"))

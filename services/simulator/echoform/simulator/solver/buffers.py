@@ -37,7 +37,7 @@ def new_scratch(depth: int, capacity: int, allocate: Allocator = aligned_zeros) 
         order=allocate((candidates,), np.int64),
         boxes=allocate((candidates // WIDTH,), BOXES),
         pieces=allocate((CROWD * capacity,), PIECE),
-        lit=allocate((tubes,), PIECE),
+        lit=allocate((2 * tubes,), PIECE),  # the shadows of a tanker's pipes cut one tube into over 1,000
         slots=allocate((SLOTS,), np.int32),
     )
 

@@ -18,7 +18,7 @@ from echoform.signal.aspects import midway
 from echoform.signal.cuts import SYMBOLS, spots
 from echoform.signal.ranging import delay, range_window
 
-from ..costs import card_start_seconds
+from ..costs import gpu_start_seconds
 from ..limits import RAYS_PER_WAVELENGTH
 from ..targets.base import BaseTarget
 from ..targets.solids import Body
@@ -100,7 +100,7 @@ class Simulate(TargetStage):
 
     def resources(self) -> Resources:
         if self.device == "auto" and not self.distance:
-            return Resources(gpu="if faster", gpu_start=card_start_seconds())
+            return Resources(gpu="if faster", gpu_start=gpu_start_seconds())
         return Resources(gpu="required" if self.device == "cuda" else "no")
 
     def estimate_seconds(self, task: _Task) -> Seconds:

@@ -20,7 +20,7 @@ _HULL_TRIANGLES = 2500  # what a hull that is not yet built is taken to have
 _SEA_FACTOR = 5
 _PREPARING_FACTOR = 8  # a target that rolls on a sea is prepared anew for each sample, on a core
 
-_CORE_TASK_SECONDS, _CARD_TASK_SECONDS = (0.3, 2.0), (5.0, 20.0)  # the shortest and the longest
+_CORE_TASK_SECONDS, _GPU_TASK_SECONDS = (0.3, 2.0), (5.0, 20.0)  # the shortest and the longest
 _FEWEST_TASKS = 16
 _MOST_SAMPLES = 4096
 _MOST_FIELD_BYTES = 128 * 2**20
@@ -35,7 +35,7 @@ class Solve:
     subject: Subject
     samples: Columns
     seconds: Seconds = _UNKNOWN
-    """On a card, its part of the time that the whole target would take."""
+    """On a GPU, its part of the time that the whole target would take."""
 
     def __len__(self) -> int:
         return len(self.samples["theta"])
@@ -54,7 +54,7 @@ def portrayed(subjects: Mapping[str, Subject]) -> Data:
 def cut(targets: Collection[Solve], frequencies: int, gpu: bool) -> list[Solve]:
     """Tasks of a second or two for a core, and about ten times as long for a GPU; shorter if the job is small."""
     costs = [target.seconds.gpu if gpu else target.seconds.cpu for target in targets]
-    seconds = np.clip(sum(costs) / _FEWEST_TASKS, *(_CARD_TASK_SECONDS if gpu else _CORE_TASK_SECONDS))
+    seconds = np.clip(sum(costs) / _FEWEST_TASKS, *(_GPU_TASK_SECONDS if gpu else _CORE_TASK_SECONDS))
     tasks = []
     for target, cost in zip(targets, costs, strict=True):
         size = max(1, int(min(seconds / cost * len(target), _most_samples(frequencies))))

@@ -1,7 +1,7 @@
-"""The exact method on a card: one kernel for each step of `exact.follow`, over a wave of all aspects' tubes.
+"""The exact method on a GPU: one kernel for each step of `exact.follow`, over a wave of all aspects' tubes.
 
-In one large kernel, a card spends most of its time fetching instructions. So keep these small. An aspect whose tubes or
-candidates do not fit is out of room, and is traced again from its start.
+In one large kernel, a GPU spends most of its time fetching instructions. So keep these small. An aspect whose tubes or
+candidates do not fit is out of space, and is traced again from its start.
 """
 
 from numba import cuda
@@ -18,6 +18,11 @@ from .vectors import load_vector, put, vector
 
 _TUBES, _CANDIDATES = 0, 1  # the counters in a wave's size
 _STOPPED = -1  # in place of a number of candidates
+
+
+@inlined
+def _length(wave: Wave) -> int:
+    return min(int(wave.size[_TUBES]), len(wave.tubes))
 
 
 @inlined
@@ -60,9 +65,11 @@ def start_wave(mesh: Mesh, batch: Batch, lights: Light, wave: Wave, parts: int, 
 
 
 @cuda_entry_point
-def settle_wave(mesh: Mesh, batch: Batch, pool: Scratch, lights: Light, wave: Wave, size: int) -> None:
+def settle_wave(mesh: Mesh, batch: Batch, pool: Scratch, lights: Light, wave: Wave, next_size: Buffer) -> None:
+    """It also empties the next wave, which saves the host a copy and a wait."""
+    next_size[_TUBES] = next_size[_CANDIDATES] = 0
     scratch = scratch_of(pool, cuda.blockIdx.x)
-    for index in range(cuda.blockIdx.x, size, cuda.gridDim.x):
+    for index in range(cuda.blockIdx.x, _length(wave), cuda.gridDim.x):
         aspect, tube, goes_on = int(wave.aspects[index]), wave.tubes[index], False
         if batch.status[aspect] == DONE:  # this kernel changes no status
             sight = sight_of(lights, batch, aspect)
@@ -71,11 +78,9 @@ def settle_wave(mesh: Mesh, batch: Batch, pool: Scratch, lights: Light, wave: Wa
 
 
 @cuda_entry_point
-def search_wave(
-    mesh: Mesh, batch: Batch, pool: Scratch, wave: Wave, size: int, candidates: Buffer, after: Wave
-) -> None:
+def search_wave(mesh: Mesh, batch: Batch, pool: Scratch, wave: Wave, candidates: Buffer, after: Wave) -> None:
     scratch = scratch_of(pool, cuda.blockIdx.x)
-    for index in range(cuda.blockIdx.x, size, cuda.gridDim.x):
+    for index in range(cuda.blockIdx.x, _length(wave), cuda.gridDim.x):
         if wave.found[index, 1] == _STOPPED:
             continue
         aspect = int(wave.aspects[index])
@@ -92,10 +97,8 @@ def search_wave(
 
 
 @cuda_entry_point
-def reflect_wave(
-    mesh: Mesh, batch: Batch, pool: Scratch, wave: Wave, size: int, candidates: Buffer, after: Wave
-) -> None:
-    for index in range(cuda.blockIdx.x, size, cuda.gridDim.x):
+def reflect_wave(mesh: Mesh, batch: Batch, pool: Scratch, wave: Wave, candidates: Buffer, after: Wave) -> None:
+    for index in range(cuda.blockIdx.x, _length(wave), cuda.gridDim.x):
         aspect, first, count = int(wave.aspects[index]), wave.found[index, 0], wave.found[index, 1]
         if count <= 0:
             continue
@@ -109,12 +112,10 @@ def reflect_wave(
 
 
 @cuda_entry_point
-def follow_wave(
-    mesh: Mesh, batch: Batch, pool: Scratch, lights: Light, wave: Wave, size: int, most: float, after: Wave
-) -> None:
+def follow_wave(mesh: Mesh, batch: Batch, pool: Scratch, lights: Light, wave: Wave, most: float, after: Wave) -> None:
     """For a thin wave: each team follows a tube as the CPU does, and after `most` new ones hands on what is left."""
     scratch = scratch_of(pool, cuda.blockIdx.x)
-    for index in range(cuda.blockIdx.x, size, cuda.gridDim.x):
+    for index in range(cuda.blockIdx.x, _length(wave), cuda.gridDim.x):
         aspect, tube = int(wave.aspects[index]), wave.tubes[index]
         if is_going(batch, aspect):
             copy_tube(scratch.tubes[0], tube, polygon_of(tube), tube.splits)

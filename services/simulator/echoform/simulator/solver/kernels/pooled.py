@@ -1,4 +1,4 @@
-"""How a team of a card's threads finds its share of the work, and of the memory.
+"""How a team of a GPU's threads finds its share of the work, and of the memory.
 
 A `pool` is a `Scratch` with a leading axis of teams. `lights` is a `Light` with a leading axis of antennas: the
 transmitters, and then the receivers unless the batch is monostatic.
@@ -11,7 +11,7 @@ from .lanes import WIDTH, raise_to, reserve
 from .layout import DONE, Batch, Buffer, Light, Scratch
 
 if not config.ENABLE_CUDASIM:
-    from .lowering import teams  # noqa: F401 (it tells numba how a card holds lanes)
+    from .lowering import teams  # noqa: F401 (it tells numba how a GPU holds lanes)
 
 TEAM = 1 if config.ENABLE_CUDASIM else WIDTH
 """The threads in a block. One of the simulator's holds all the lanes."""

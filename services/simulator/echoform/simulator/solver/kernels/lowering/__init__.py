@@ -1,4 +1,4 @@
-"""Teaching numba the operations of `lanes`. `vectors` builds each for the CPU, and `teams` for a CUDA card.
+"""Teaching numba the operations of `lanes`. `vectors` builds each for the CPU, and `teams` for a CUDA GPU.
 
 Each holds a function of the operation's name, unless `shared` does for both. It gets LLVM's builder, and then for each
 argument lanes, an int64 or an array's data pointer.

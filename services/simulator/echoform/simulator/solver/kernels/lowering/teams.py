@@ -1,4 +1,4 @@
-"""Lanes on a CUDA card: a team of eight threads holds one lane each, and all of them run the scalar code alike.
+"""Lanes on a CUDA GPU: a team of eight threads holds one lane each, and all of them run the scalar code alike.
 
 A team is a whole block. Its threads must stay in step, since they all write what the scalar code writes: so `store`
 ends in a barrier, and no kernel may branch on a single lane.
