@@ -44,7 +44,7 @@ def race(device):
         return Solver(SLOT).solve(FREQUENCY, 90, [0, 45], device=device, edges=False, rays_per_wavelength=2)
 
 
-WAVES, TAIL = {"_THIN_WAVE": 0.01, "_MOST_WAVES_AHEAD": 1}, {"_THIN_WAVE": 10**6, "_TAIL_TUBES": 16.0}
+WAVES, TAIL = {"_THIN_WAVE": 0.001, "_MOST_WAVES_AHEAD": 1}, {"_THIN_WAVE": 10**6, "_TAIL_TUBES": 16.0}
 CASES = {
     "waves": (corner, WAVES),
     "mixed": (lambda device: corner(device, attribution=True), {"_THIN_WAVE": 2}),

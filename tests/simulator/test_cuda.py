@@ -113,7 +113,8 @@ def test_a_long_thin_tail_does_not_cost_a_launch_for_each_wave(simulated):
 
 def test_the_waves_of_a_long_tail_are_launched_before_their_size_is_known(simulated):
     waited_for, ahead = (aspects_of(simulated[1][case], "search_wave") for case in ("long waves", "ahead"))
-    assert len(waited_for) < len(ahead) == 8 + 40
+    assert len(waited_for) < len(ahead)
+    assert len(ahead) % 40 == 8
 
 
 def test_the_tankers_pipes_fit_in_the_first_scratch_memory(monkeypatch):

@@ -15,7 +15,7 @@ Pol = Literal["HH", "VV"]
 
 @dataclass(frozen=True)
 class Antenna:
-    """A Gaussian beam that looks along +y from the rail, and both sends and receives."""
+    """A Gaussian beam that looks along +y from the rail, and both transmits and receives."""
 
     pol: Pol
     horizontal: float
@@ -34,7 +34,8 @@ class Antenna:
     def height_integral(self, bottom: float, top: float, distance: Array, wavenumber: Array) -> Array:
         """An upright strip's echo over that of a strip of unit height all at `distance`, in metres.
 
-        The integral over z of the beam and of exp(-jk z^2 / distance), the spherical wave's extra phase there and back.
+        It is the integral of exp(-a z^2) dz with a = falloff / d^2 + jk / d: the beam, and the spherical wave's extra
+        phase there and back in the Fresnel approximation. That is sqrt(pi / 4a) erf(sqrt(a) z) between the ends.
         """
         from scipy.special import erf
 

@@ -57,7 +57,11 @@ def _by_the_series(cylinder: Cylinder, antenna: Antenna, position: Array, wavenu
 
 
 def series_coefficients(cylinder: Cylinder, antenna: Antenna, wavenumber: Array) -> Array:
-    """a_n, (order, wavenumber): the field along the axis (E for VV, H for HH) is J_n(kr) + a_n H_n(kr) outside."""
+    """a_n, (order, wavenumber): the field along the axis (E for VV, H for HH) is J_n(kr) + a_n H_n(kr) outside.
+
+    With the field F and its slope F' at the surface, a_n = (J_n F' - J_n' F) / (H_n' F - H_n F'). For metal F is 0 in
+    VV, and F' is 0 in HH. Source: Harrington, Time-Harmonic Electromagnetic Fields.
+    """
     outer = wavenumber * cylinder.width / 2
     orders = int(outer.max() + 4 * outer.max() ** (1 / 3) + 4)
     (j, j_slope), (y, y_slope) = _bessels(orders, outer)

@@ -1,6 +1,5 @@
 """The user's own objects, stood before the rail. Metres: x along the rail, y away from it, z up from the antenna."""
 
-import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -78,12 +77,12 @@ class Stand:
     scatter: Scatter
 
     def draw(self, props: Mapping[str, Prop], seed: int, number: int) -> list[tuple[str, Prop]]:
-        """Scene 1, 2, ... All objects are dealt out in a random order, and then all again."""
+        """Scene 1, 2, ... The slots take all objects in a random order, and then all again."""
         names, random, scatter = list(props), generator(seed, "placement", number), self.scatter
         drawn = []
         for turn, middle in enumerate(self.middles if props else (), (number - 1) * len(self.middles)):
-            deal, place = divmod(turn, len(names))
-            name = names[generator(seed, "classes", deal).permutation(len(names))[place]]
+            cycle, place = divmod(turn, len(names))
+            name = names[generator(seed, "classes", cycle).permutation(len(names))[place]]
             along, away, yaw, size = random.uniform(-1, 1, 4) * [scatter.along, scatter.away, scatter.yaw, scatter.size]
             drawn.append((name, props[name].stood(middle + along, self.distance + away, self.bottom, yaw, 1 + size)))
         return drawn
@@ -104,11 +103,7 @@ class Stand:
 
 
 def echoes_of(
-    props: Sequence[Prop],
-    antennas: Sequence[Antenna],
-    position: Array,
-    frequency: Array,
-    **options: Any,
+    props: Sequence[Prop], antennas: Sequence[Antenna], position: Array, frequency: Array, **options: Any
 ) -> Array:
     """The field that returns to each antenna, (antenna, frequency, position), in 1/m. `options` are the solver's."""
     from ..near.solver import Antennas, NearSolver
@@ -117,7 +112,7 @@ def echoes_of(
     for antenna in antennas:
         falloff[int(antenna.pol == "VV")] = antenna.field_falloff
     on_the_rail = Antennas(np.outer(position, [1, 0, 0]), np.array([1.0, 0, 0]), np.array([0, 0, -1.0]), falloff)
-    materials = list(itertools.chain.from_iterable(prop.materials for prop in props))
+    materials = [material for prop in props for material in prop.materials]
     solver = NearSolver(np.concatenate([prop.triangles for prop in props]), materials)
     field = solver.solve(frequency, on_the_rail, **options)[0]
     return np.stack([field[:, 3 if antenna.pol == "VV" else 0].T for antenna in antennas])

@@ -25,7 +25,10 @@ def drifted(random: np.random.Generator, position: Array, frequency: Array) -> t
 
 
 def mixed(random: np.random.Generator, field: Array, frequency: Array, noise: float) -> Array:
-    """The mixer's one real channel, (frequency, position) float32, from the field in 1/m."""
+    """The mixer's one real channel, (frequency, position) float32, from the field in 1/m.
+
+    It is Re(gain x field x exp(-2jk RANGE_OFFSET) + the sum of leak x exp(-2jk range)), plus white noise.
+    """
     wavenumber = 2 * np.pi * frequency / SPEED_OF_LIGHT
     signal = _GAIN * field * np.exp(-2j * wavenumber * RANGE_OFFSET)[:, None]
     for distance, amplitude in _LEAKS:

@@ -43,7 +43,7 @@ class Lab(Stage):
     gives: ClassVar[tuple[str, ...]] = ("scans",)
     origin = "simulated"
     requires: ClassVar[tuple[str, ...]] = ("scipy", "numba", "trimesh")
-    libraries: ClassVar[tuple[str, ...]] = ("cascadio",)
+    libraries: ClassVar[tuple[str, ...]] = ("cascadio", "collada", "DracoPy")
 
     scenes: int = Field(50, ge=1, le=100_000)
     first: int = Field(1, ge=1)
@@ -64,7 +64,7 @@ class Lab(Stage):
     rail: Rail = Rail()
     """`{step, positions}`."""
     frequency: Band = Band(center=24e9, bandwidth=1.3e9, points=1024)
-    """The sweep. For the built-in objects, within 5 to 100 GHz."""
+    """The frequency sweep. For the built-in objects, within 5 to 100 GHz."""
     beam: Beam = Beam()
     """`{horizontal, vertical}`: degrees between the half-power points in HH. The default is an InnoSenT IVS-362."""
     pol: Annotated[
@@ -75,7 +75,7 @@ class Lab(Stage):
     bounces: int | None = Field(None, ge=1, le=1000)
     """For `objects`, a cap on the surface hits along a path. With none, the echo is converged."""
     beyond_limits: bool = False
-    """Scan `objects` that would be refused, because the method fails on them or takes too long. It is recorded."""
+    """Also scan `objects` on which the method fails or takes too long. It is recorded."""
     noise: float = Field(0.02, ge=0)
     """The standard deviation of the receiver's noise. A metal cuboid at 30 cm gives an echo of about 1."""
     clutter: bool = True
@@ -136,13 +136,11 @@ class Lab(Stage):
 
     def run(self, job: Job, task: list[int]) -> Sequence[Data]:
         props = self._props()
-        return [self._scan(number, job.seed, props, job.threads) for number in task]
+        return [self.scan(number, job.seed, props, job.threads) for number in task]
 
-    def scan(self, number: int, seed: int = 0) -> Data:
+    def scan(self, number: int, seed: int = 0, props: _Props | None = None, threads: int | None = None) -> Data:
         """One scene's scan. Scene 0 is the empty room. `object_x` and `object_y` give each object's axis."""
-        return self._scan(number, seed, self._props(), None)
-
-    def _scan(self, number: int, seed: int, props: _Props, threads: int | None) -> Data:
+        props = props or self._props()
         drawn: Sequence[tuple[str, Cylinder | Prop]] = []
         if number and self.objects is None:
             drawn = draw_scene(seed, number, self._stand().middles, self.distance)

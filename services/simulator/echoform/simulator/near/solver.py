@@ -38,7 +38,7 @@ from ..solver.views import v_and_h
 from ..surfaces import Material
 from ..targets.solids import rotation
 from .kernels.cones import trace
-from .kernels.layout import ANTENNA, CONE, EFFORT, Room, Setting
+from .kernels.layout import ANTENNA, CONE, EFFORT, Memory, Setting
 
 _PHASE_ERROR = 0.02  # radians, at the middle of a cell's side
 _WIDEST_CELL = 0.04  # radians, or this share of a narrow beam's width
@@ -58,7 +58,7 @@ _RINGING = (
 
 
 class Antennas(NamedTuple):
-    """Places of one antenna, which both sends and receives. Vectors are (antenna, 3), or (3,) for all."""
+    """Places of one antenna, which both transmits and receives. Vectors are (antenna, 3), or (3,) for all."""
 
     position: Floats
     horizontal: Floats
@@ -171,11 +171,11 @@ def _traced(
     mesh: Mesh, depth: int, setting: Setting, antennas: Buffer, spectrum: Spectrum, grids: int, threads: int | None
 ) -> Iterator[tuple[Field, Floats]]:
     """For each antenna, the fields (within the gate and late, node, frequency, 4) and the tally."""
-    memory, nodes = threading.local(), len(mesh.reflectivity)
+    kept, nodes = threading.local(), len(mesh.reflectivity)
 
     def attempt(number: int, setting: Setting, cones: int = _CONES) -> tuple[Field, Floats]:
-        if not hasattr(memory, "room") or len(memory.room.cones) < cones:
-            memory.room = Room(
+        if not hasattr(kept, "memory") or len(kept.memory.cones) < cones:
+            kept.memory = Memory(
                 cones=aligned_zeros((cones,), CONE),
                 current=aligned_zeros((2,), CONE),
                 scratch=new_scratch(depth, 1),
@@ -183,11 +183,11 @@ def _traced(
                 grid=aligned_zeros((grids * setting.rows, WIDTH), np.float64),
                 tally=np.zeros(WIDTH),
             )
-        room, fields = memory.room, np.empty((grids, spectrum.size, WIDTH))
-        room.grid[:] = room.tally[:] = 0
-        if trace(mesh, setting, antennas[number:], room, spectrum.plan, fields) == OUT_OF_SPACE:
-            return attempt(number, setting, 4 * len(room.cones))
-        return fields.view(np.complex128).reshape(-1, nodes, spectrum.size, 4), room.tally.copy()
+        memory, fields = kept.memory, np.empty((grids, spectrum.size, WIDTH))
+        memory.grid[:] = memory.tally[:] = 0
+        if trace(mesh, setting, antennas[number:], memory, spectrum.plan, fields) == OUT_OF_SPACE:
+            return attempt(number, setting, 4 * len(memory.cones))
+        return fields.view(np.complex128).reshape(-1, nodes, spectrum.size, 4), memory.tally.copy()
 
     def traced(number: int) -> tuple[Field, Floats]:
         """Waves in a stack of walls are followed further, until what is left of them cannot matter."""

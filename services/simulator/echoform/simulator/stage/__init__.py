@@ -1,7 +1,7 @@
 """The `simulate` stage: targets to echoes."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any, ClassVar, Literal, Self
@@ -24,17 +24,15 @@ from ..targets.base import BaseTarget
 from ..targets.solids import Body
 from .attribution import attributed, kept_meshes, numbered_parts, with_equal_part_counts
 from .base import TargetStage, checked_theta
-from .coarseness import Probe
 from .motion import Time
 from .samples import Columns, Receiver, without_repeats
 from .subject import Subject
-from .tasks import Solve, cut, gather, portrayed
+from .tasks import Solve, Task, cut, gather, portrayed
 
 _NEGLIGIBLE = 1e-3  # of the field; weaker late bounces are not kept apart
 _FARTHEST = 1e7  # radii; beyond it, rounding moves the shadows
 
 _Spots = Annotated[tuple[Annotated[Hertz, Field(gt=0)], ...], Field(min_length=1)]
-_Task = Solve | Probe | Callable[[], Data]
 
 
 def _band_or_spots(given: Any) -> Any:
@@ -63,7 +61,7 @@ class Simulate(TargetStage):
     ]
     """`{center, bandwidth, points}` for range profiles; or one frequency or a list, for RCS."""
     receiver: Receiver | None = None
-    """A receiver apart from the transmitter. With none, the radar is monostatic."""
+    """A receiver apart from the transmitter. With none, monostatic."""
     time: Time | None = None
     """A run of pulses at each aspect, such as `{rate: 400 Hz, duration: 0.5 s}`. Each is a sample with a `time`."""
     distance: Metres | None = Field(None, gt=0)
@@ -75,7 +73,7 @@ class Simulate(TargetStage):
     rays_per_wavelength: float | None = Field(None, gt=0)
     """The grid's density at the highest frequency, 10 unless given. For `auto`, the least that it may use."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
-    """`auto` adds the GPUs to the CPUs where the job is large enough to gain by them."""
+    """`auto` adds the GPUs to the CPUs for a large job."""
 
     @model_validator(mode="after")
     def _is_feasible(self) -> Self:
@@ -103,10 +101,10 @@ class Simulate(TargetStage):
             return Resources(gpu="if faster", gpu_start=gpu_start_seconds())
         return Resources(gpu="required" if self.device == "cuda" else "no")
 
-    def estimate_seconds(self, task: _Task) -> Seconds:
+    def estimate_seconds(self, task: Task) -> Seconds:
         return task.seconds if isinstance(task, Solve) else Seconds(1.0, math.inf)
 
-    def plan(self, job: Job) -> list[_Task]:
+    def plan(self, job: Job) -> list[Task]:
         if self.device == "cuda" and not job.gpu:
             raise InputError("device: cuda needs a GPU, and this run has none. Use device: auto or cpu.")
         targets = self._planned(job.seed)
@@ -114,14 +112,15 @@ class Simulate(TargetStage):
         wholes = [replace(target, subject=subjects[name]) for name, target in targets.items()]
         tasks = cut(wholes, self._values_per_pol(subjects.values()), job.gpu)
         meshes = [partial(kept_meshes, subjects, self._options())] if self.attribution else []
-        return [*tasks, *self._probe(targets), partial(portrayed, subjects), *meshes]
+        return [*tasks, *self._warning_tasks(job, targets), partial(portrayed, subjects), *meshes]
 
-    def run(self, job: Job, task: _Task) -> list[Data]:
-        if isinstance(task, Probe):
-            return [task.run("echoes", self._options() | {"device": "cpu", "threads": job.threads})]
-        if not isinstance(task, Solve):
-            return [task()]
-        frequency, samples, subject = self._frequencies(), task.samples, task.subject.built()
+    def run_together(self, job: Job, tasks: Sequence[Solve]) -> Iterator[list[Data]]:
+        for whole, parts in gather(tasks, self._values_per_pol(task.subject for task in tasks)):
+            (made,) = self.run(job, whole)
+            yield from ([made.take(rows)] for rows in parts)
+
+    def _solved(self, job: Job, subject: Subject, samples: Columns) -> Data:
+        frequency = self._frequencies()
         # Pulses that differ only in how far the target has come need one trace.
         poses = np.column_stack([samples[name] for name in (*SYMBOLS, "roll", "pitch", "yaw") if name in samples])
         _, distinct, rows = np.unique(poses, axis=0, return_index=True, return_inverse=True)
@@ -134,12 +133,7 @@ class Simulate(TargetStage):
                 kept = later if field.shape[-1] == len(frequency) else later[:, spots(len(frequency))]
                 arrays[name] = np.einsum("s...f,sf->s...f", field, kept)
         arrays |= {"pol": np.array(POLARIZATIONS), "frequency": frequency}
-        return [Data("echoes", arrays, samples, {"at_sea": self.sea is not None})]
-
-    def run_together(self, job: Job, tasks: Sequence[Solve]) -> Iterator[list[Data]]:
-        for whole, parts in gather(tasks, self._values_per_pol(task.subject for task in tasks)):
-            made = self.run(job, whole)
-            yield from ([piece.take(rows) for piece in made] for rows in parts)
+        return Data("echoes", arrays, samples, {"at_sea": self.sea is not None})
 
     def _traced(self, job: Job, subject: Subject, samples: Columns) -> dict[str, Array]:
         """The arrays of some samples, with the target at the origin."""
@@ -170,8 +164,8 @@ class Simulate(TargetStage):
         if not (window := self._window()):
             return None
         cell = window / len(self._frequencies())
-        room = (0.5 - STRICT_SHARE_OF_WINDOW) * window - (MAIN_LOBE_CELLS + 1) * cell
-        return np.asarray(np.maximum(span.mean(axis=1) + room, span[:, 1] + cell / 2))
+        reach = (0.5 - STRICT_SHARE_OF_WINDOW) * window - (MAIN_LOBE_CELLS + 1) * cell
+        return np.asarray(np.maximum(span.mean(axis=1) + reach, span[:, 1] + cell / 2))
 
     def _ray_spacing(self) -> float | None:
         return self._wavelength() / (self.rays_per_wavelength or RAYS_PER_WAVELENGTH) if self.method == "grid" else None
@@ -219,5 +213,5 @@ class Simulate(TargetStage):
                 f"'{name}' is {depth:.4g} m long in range at theta {theta:g}, phi {phi:g}, but "
                 f"{count} points over {bandwidth / 1e6:g} MHz give a range window of "
                 f"{window:.4g} m, so its profile would wrap. It takes at least {points} points; "
-                f"{2 ** math.ceil(math.log2(1.25 * points + 8))} leave room for late bounces and a range offset."
+                f"{2 ** math.ceil(math.log2(1.25 * points + 8))} leave space for late bounces and a range offset."
             )

@@ -66,7 +66,7 @@ def _piece_name(number: int, triangles: Triangles) -> str:
 
 
 def attributed(echo: "Echo", parts: int) -> dict[str, Array]:
-    """The arrays of some samples, with room for as many parts as any target has."""
+    """The arrays of some samples, padded to as many parts as any target has."""
     assert echo.by_part is not None
     assert echo.by_bounces is not None
     kept = spots(echo.field.shape[-1])

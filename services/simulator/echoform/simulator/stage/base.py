@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import AfterValidator, Field, model_validator
 
-from echoform.contracts import InputError, Stage
+from echoform.contracts import Data, InputError, Job, Stage
 from echoform.contracts.units import POLARIZATIONS, SPEED_OF_LIGHT, Band, Degrees
 
 from ..limits import DEFAULT_TOLERANCE, MAX_TOLERANCE, check_size, check_tracing_ends, refuse
@@ -20,12 +20,12 @@ from ..surfaces import Sea
 from ..targets.base import BaseTarget, Name
 from ..targets.parameters import Target, files_of
 from ..targets.solids import Body, bounds
-from .coarseness import Probe, coarse_facets
+from .coarseness import coarse_facets, warned
 from .identity import as_members, identity, things_of
 from .motion import Motion
 from .samples import Columns, DistinctAngles, Draw, attitudes, ids
 from .subject import Subject
-from .tasks import Solve, estimate
+from .tasks import Solve, Task, estimate
 
 _MOST = {"targets": 10_000, "samples": 5_000_000, "GB of output": 200, "triangles": 40_000_000, "core-hours": 10_000}
 _SHALLOWEST = 0.01  # of its height; a hull that draws less stands on the water
@@ -55,16 +55,15 @@ class TargetStage(Stage):
     phi: DistinctAngles
     """Degrees from the bow (+x) toward port (+y), given like theta."""
     draw: Draw | None = None
-    """Give each target only a few random runs of these aspects, such as `{runs: 3, length: 8}`. So a large fleet
-    covers many aspects at little cost."""
+    """Give each target only a few random runs of these aspects, such as `{runs: 3, length: 8}`. For large fleets."""
     bounces: int | None = Field(None, ge=1, le=1000)
     """A cap on the surface hits along a path, the first included. With none, the echo is converged."""
     tolerance: float = Field(DEFAULT_TOLERANCE, ge=0, le=MAX_TOLERANCE)
     """A beam is followed until it is too small to matter. Smaller values follow it further."""
     edges: bool = True
-    """Add the waves that edges diffract. Without them, the echo is pure physical optics."""
+    """Add edge diffraction to physical optics."""
     sea: Sea | None = None
-    """A sea about the target, such as `{wave_height: 0.5 m}`. With none, the target is in free space."""
+    """Such as `{wave_height: 0.5 m}`. With none, the target is in free space."""
     max_roll: Degrees = Field(0.0, ge=0, le=90)
     """Each sample's target is rolled by a random angle of at most this, either way."""
     max_pitch: Degrees = Field(0.0, ge=0, le=90)
@@ -101,6 +100,12 @@ class TargetStage(Stage):
 
     def preflight(self) -> None:
         self._planned(None)
+
+    def run(self, job: Job, task: Task) -> list[Data]:
+        return [self._solved(job, task.subject.built(), task.samples) if isinstance(task, Solve) else task()]
+
+    @abstractmethod
+    def _solved(self, job: Job, subject: Subject, samples: Columns) -> Data: ...
 
     @abstractmethod
     def _check_range_window(self, targets: Mapping[str, Solve]) -> None: ...
@@ -156,9 +161,11 @@ class TargetStage(Stage):
                 return replace(subject, build=functools.partial(self._subject, name, target, to_solve=True))
         return None
 
-    def _probe(self, targets: Mapping[str, Solve]) -> list[Probe]:
+    def _warning_tasks(self, job: Job, targets: Mapping[str, Solve]) -> list[Task]:
         doubted = {name: target for name, target in targets.items() if target.subject.coarse is not None}
-        return [Probe(doubted, float(self._frequencies()[-1]))] if doubted or self.beyond_limits else []
+        options = self._options() | {"device": "cpu", "threads": job.threads}
+        task = functools.partial(warned, self.gives[0], doubted, float(self._frequencies()[-1]), options)
+        return [task] if doubted or self.beyond_limits else []
 
     def _wavelength(self) -> float:
         """The shortest, in metres."""

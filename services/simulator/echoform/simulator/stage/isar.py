@@ -1,7 +1,7 @@
 """The `simulate-isar` stage: targets to ISAR images, each from one trace."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -16,9 +16,9 @@ from echoform.signal.ranging import delay, frequency_step, range_axis, range_tra
 from ..targets.base import BaseTarget
 from ..targets.solids import bounds, extent
 from .base import TargetStage
-from .coarseness import Probe
 from .samples import Columns
-from .tasks import Solve, cut
+from .subject import Subject
+from .tasks import Solve, Task, cut
 
 _FEWEST_PIXELS, _MOST_PIXELS = 8, 512
 _WIDEST_BAND = 0.05
@@ -75,18 +75,15 @@ class SimulateIsar(Imaging, TargetStage):
     def is_random(self) -> bool:
         return super().is_random() or self.snr_db is not None
 
-    def plan(self, job: Job) -> list[Solve | Probe]:
+    def plan(self, job: Job) -> list[Task]:
         targets = self._planned(job.seed)
         values_per_pol = 2 * self._values()  # the solver has two columns to a pixel
-        return [*cut(targets.values(), values_per_pol, gpu=False), *self._probe(targets)]
+        return [*cut(targets.values(), values_per_pol, gpu=False), *self._warning_tasks(job, targets)]
 
-    def run(self, job: Job, task: Solve | Probe) -> list[Data]:
-        options: dict[str, Any] = self._options() | {"device": "cpu", "threads": job.threads}
-        if isinstance(task, Probe):
-            return [task.run("isar", options)]
-        frequency, samples, subject = self._frequencies(), task.samples, task.subject.built()
+    def _solved(self, job: Job, subject: Subject, samples: Columns) -> Data:
+        frequency, options = self._frequencies(), self._options() | {"threads": job.threads}
         width, places = range_window(frequency), range_axis(frequency)
-        pixel, count = float(places[1] - places[0]), len(task)
+        pixel, count = float(places[1] - places[0]), len(samples["id"])
         turn = self._turn(samples, job.seed, subject.sea is not None)
         axes = np.stack([-midway(samples), turn.across], axis=1)
         own_axes, pivot = axes @ attitude(samples), np.array([0, 0, subject.waterline])
@@ -110,7 +107,7 @@ class SimulateIsar(Imaging, TargetStage):
         ]
         columns: Mapping[str, Array] = {**samples, "aspects": np.array(named), "bounds": np.full(count, "box")}
         attributes = {"window": self.window, "snr_db": self.snr_db, "pixel": pixel, "band": frequency[[0, -1]].tolist()}
-        return [Data("isar", arrays, columns, attributes)]
+        return Data("isar", arrays, columns, attributes)
 
     def _values(self) -> int:
         return self.frequency.points**2

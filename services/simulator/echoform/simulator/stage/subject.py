@@ -135,15 +135,12 @@ _latest_solver: dict[bytes, object] = {}
 
 def _span(points: NDArray[np.float64], directions: NDArray[np.float64], distance: float | None) -> NDArray[np.float64]:
     """Near by, the least is still the far field's: the nearest point need not be a corner, but is no nearer."""
-    corners = points.reshape(-1, 3).T
-    blocks = np.array_split(
-        directions, 1 + min(len(directions) - 1, len(directions) * corners.size // _PRODUCTS_AT_ONCE)
-    )
-    ranges = ((-block.reshape(-1, 3) @ corners).reshape(len(block), -1) for block in blocks)
-
-    def farthest(block: NDArray[np.float64]) -> NDArray[np.float64]:
+    corners, spans = points.reshape(-1, 3).T, []
+    at_once = max(1, _PRODUCTS_AT_ONCE // corners.size)
+    for block in np.split(directions, range(at_once, len(directions), at_once)):
+        ranges = (-block.reshape(-1, 3) @ corners).reshape(len(block), -1)
+        least = ranges.min(axis=1)
         if distance:
-            block = np.sqrt(distance**2 + 2 * distance * block + (corners**2).sum(axis=0)) - distance
-        return np.asarray(block.max(axis=1))
-
-    return np.concatenate([np.column_stack([block.min(axis=1), farthest(block)]) for block in ranges])
+            ranges = np.sqrt(distance**2 + 2 * distance * ranges + (corners**2).sum(axis=0)) - distance
+        spans.append(np.column_stack([least, ranges.max(axis=1)]))
+    return np.concatenate(spans)

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -41,6 +41,10 @@ class Solve:
         return len(self.samples["theta"])
 
 
+Task = Solve | Callable[[], Data]
+"""A function gives a piece that has no samples."""
+
+
 def portrayed(subjects: Mapping[str, Subject]) -> Data:
     """The piece of the echoes that describes the targets themselves."""
     reduction = min(4, math.ceil(math.sqrt(len(subjects) / _MOST_FULL_PREVIEWS)))
@@ -51,32 +55,32 @@ def portrayed(subjects: Mapping[str, Subject]) -> Data:
     return Data("echoes", {"target": np.array(list(subjects)), **dict(arrays)})
 
 
-def cut(targets: Collection[Solve], frequencies: int, gpu: bool) -> list[Solve]:
+def cut(targets: Collection[Solve], values_per_pol: int, gpu: bool) -> list[Solve]:
     """Tasks of a second or two for a core, and about ten times as long for a GPU; shorter if the job is small."""
     costs = [target.seconds.gpu if gpu else target.seconds.cpu for target in targets]
     seconds = np.clip(sum(costs) / _FEWEST_TASKS, *(_GPU_TASK_SECONDS if gpu else _CORE_TASK_SECONDS))
     tasks = []
     for target, cost in zip(targets, costs, strict=True):
-        size = max(1, int(min(seconds / cost * len(target), _most_samples(frequencies))))
+        size = max(1, int(min(seconds / cost * len(target), _most_samples(values_per_pol))))
         for rows in np.array_split(np.arange(len(target)), math.ceil(len(target) / size)):
             samples, part = {name: column[rows] for name, column in target.samples.items()}, len(rows) / len(target)
             tasks.append(Solve(target.subject, samples, Seconds(*(part * whole for whole in target.seconds))))
     return tasks
 
 
-def gather(tasks: Sequence[Solve], frequencies: int) -> Iterator[tuple[Solve, list[slice]]]:
+def gather(tasks: Sequence[Solve], values_per_pol: int) -> Iterator[tuple[Solve, list[slice]]]:
     """Neighbouring tasks of a target as one, as large as will fit, with the rows that each of them has in it."""
     for subject, of_target in itertools.groupby(tasks, lambda task: task.subject):
         left = list(of_target)
-        count = max(1, _most_samples(frequencies) // max(map(len, left)))
+        count = max(1, _most_samples(values_per_pol) // max(map(len, left)))
         for group in (left[start : start + count] for start in range(0, len(left), count)):
             samples = {name: np.concatenate([task.samples[name] for task in group]) for name in group[0].samples}
             ends = itertools.accumulate(map(len, group), initial=0)
             yield Solve(subject, samples), list(itertools.starmap(slice, itertools.pairwise(ends)))
 
 
-def _most_samples(frequencies: int) -> int:
-    return min(_MOST_SAMPLES, _MOST_FIELD_BYTES // (4 * frequencies * np.dtype(np.complex128).itemsize))
+def _most_samples(values_per_pol: int) -> int:
+    return min(_MOST_SAMPLES, _MOST_FIELD_BYTES // (4 * values_per_pol * np.dtype(np.complex128).itemsize))
 
 
 def estimate(subject: Subject, samples: Columns, wavelength: float, ray_spacing: float | None) -> Seconds:

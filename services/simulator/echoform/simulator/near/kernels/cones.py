@@ -26,7 +26,7 @@ from ...solver.kernels.stopping import is_over_the_cap, is_ray_spent, is_tube_sp
 from ...solver.kernels.transform import Plan, transform
 from ...solver.kernels.tubes import material_of
 from ...solver.kernels.vectors import Vector, cross, dot, length, moved, put, scaled, unit, vector
-from .layout import EDGE, EFFORT, HIT, LIGHT, LONGEST_PATH, MOST_CANDIDATES, ONWARD, SIGHT, Room, Setting
+from .layout import EDGE, EFFORT, HIT, LIGHT, LONGEST_PATH, MOST_CANDIDATES, ONWARD, SIGHT, Memory, Setting
 from .search import THICKET, find_candidates, halve, point_of, span_of
 from .waves import radiate_edge, radiate_piece
 
@@ -82,7 +82,9 @@ def _is_in_a_stack(mesh: Mesh, cone: Record) -> bool:
 
 
 @compiled
-def _leave(mesh: Mesh, setting: Setting, antenna: Record, cone: Record, polygon: Polygon, room: Room, top: int) -> int:
+def _leave(
+    mesh: Mesh, setting: Setting, antenna: Record, cone: Record, polygon: Polygon, memory: Memory, top: int
+) -> int:
     """Stack the cones that leave a lit polygon, unless they are spent. Return the stack's new height.
 
     The antenna's own wave needs none through a wall: each facet behind it is asked for its light in turn.
@@ -94,12 +96,12 @@ def _leave(mesh: Mesh, setting: Setting, antenna: Record, cone: Record, polygon:
     cosine = min(height / distance, 1.0)
     cross_section = area(polygon) * cosine
     if cone.kind == LIGHT and not cone.steps:
-        room.tally[INTERCEPTED] += cross_section / distance**2
+        memory.tally[INTERCEPTED] += cross_section / distance**2
     elif cone.kind == LIGHT and not is_wall(material):
-        room.tally[BEHIND_WALLS] += cross_section
+        memory.tally[BEHIND_WALLS] += cross_section
     for through in range(2 if is_wall(material) and cone.kind != LIGHT else 1):
-        room.cones[top] = cone
-        leaving = room.cones[top]
+        memory.cones[top] = cone
+        leaving = memory.cones[top]
         leaving.amplitude = cone.amplitude * share_left(mesh, passing(material) if through else material, cosine)
         leaving.is_ray = 1 if span_of(polygon) < setting.smallest else cone.is_ray
         is_thin = leaving.is_ray > 0 or _is_thin(setting, polygon)
@@ -108,10 +110,10 @@ def _leave(mesh: Mesh, setting: Setting, antenna: Record, cone: Record, polygon:
         # A ray that grazes a curved wall would creep round it with little loss. It is as narrow as it is flat, though.
         strength = leaving.amplitude * cosine if is_wall(material) and not through else leaving.amplitude
         if is_spent or cone.steps >= LONGEST_PATH or (is_thin and is_ray_spent(setting.rule, strength, cone.bounce)):
-            room.tally[UNFINISHED] += cross_section * (leaving.amplitude / distance) ** 2
+            memory.tally[UNFINISHED] += cross_section * (leaving.amplitude / distance) ** 2
             if _is_in_a_stack(mesh, cone):
                 spreading = length(moved(point, vector(antenna.position), -1.0)) / distance
-                room.tally[RUNG] += cross_section * math.sqrt(leaving.amplitude) * spreading
+                memory.tally[RUNG] += cross_section * math.sqrt(leaving.amplitude) * spreading
             continue
         save(leaving, polygon)
         if through:
@@ -125,11 +127,11 @@ def _leave(mesh: Mesh, setting: Setting, antenna: Record, cone: Record, polygon:
 
 
 @compiled
-def _land(mesh: Mesh, cone: Record, whole: Polygon, found: int, room: Room, top: int) -> int:
+def _land(mesh: Mesh, cone: Record, whole: Polygon, found: int, memory: Memory, top: int) -> int:
     """Stack a `HIT` for each piece of a candidate that no other hides. Return the stack's new height, or `CROWDED`."""
-    count = find_lit_pieces(mesh, room.scratch, found)
+    count = find_lit_pieces(mesh, memory.scratch, found)
     for index in range(min(count, 1) if cone.is_ray else count):
-        lit = room.scratch.lit[index]
+        lit = memory.scratch.lit[index]
         if only_passes(lit.material):  # one hit serves both ways from a wall
             continue
         piece, facet = whole if cone.is_ray else polygon_of(lit), mesh.facets[lit.facet]
@@ -139,64 +141,64 @@ def _land(mesh: Mesh, cone: Record, whole: Polygon, found: int, room: Room, top:
         if cone.is_ray and least(approach / lane(approach, 0)) < 0.5:  # it grazes: a corner may miss the plane
             continue
         further = (facet.offset - dot(points, vector(facet.normal))) / approach
-        room.cones[top] = cone
-        _lay(room.cones[top], mesh, lit.facet, moved(points, rays, further), piece.corners)
-        room.cones[top].kind = HIT
-        top += area(polygon_of(room.cones[top])) > mesh.tolerance * mesh.radius * 1e-3
+        memory.cones[top] = cone
+        _lay(memory.cones[top], mesh, lit.facet, moved(points, rays, further), piece.corners)
+        memory.cones[top].kind = HIT
+        top += area(polygon_of(memory.cones[top])) > mesh.tolerance * mesh.radius * 1e-3
     return CROWDED if count == FULL else top
 
 
 @inlined
-def _list_walls(mesh: Mesh, way: Record, piece: Polygon, distance: float, found: int, room: Room) -> None:
+def _list_walls(mesh: Mesh, way: Record, piece: Polygon, distance: float, found: int, memory: Memory) -> None:
     """Make the walls before a seen piece the path of `way`, from the antenna on. Those that coincide are one."""
     middle, way.steps = middle_of(piece), 0
-    facet, depth = next_wall(room.scratch, 0, found, middle, -1e300)
+    facet, depth = next_wall(memory.scratch, 0, found, middle, -1e300)
     while facet >= 0:
         way.path[way.steps], way.steps = ~facet, way.steps + 1
-        facet, depth = next_wall(room.scratch, 0, found, middle, depth + 4 * mesh.margin / distance)
+        facet, depth = next_wall(memory.scratch, 0, found, middle, depth + 4 * mesh.margin / distance)
 
 
 @compiled
 def _show(
-    mesh: Mesh, setting: Setting, antenna: Record, whole: Polygon, wedge: int, found: int, room: Room, top: int
+    mesh: Mesh, setting: Setting, antenna: Record, whole: Polygon, wedge: int, found: int, memory: Memory, top: int
 ) -> int:
     """Radiate what the antenna sees of the current cone's polygon. Return the stack's new height, or `CROWDED`."""
-    cone = room.current[0]
-    way_back = room.current[1] if cone.kind == SIGHT else cone
-    count = find_seen_pieces(mesh, room.scratch, found, polygon_of(cone))
+    cone = memory.current[0]
+    way_back = memory.current[1] if cone.kind == SIGHT else cone
+    count = find_seen_pieces(mesh, memory.scratch, found, polygon_of(cone))
     distance = length(moved(vector(cone.origin), vector(antenna.position), -1.0))
     for index in range(min(count, 1) if cone.is_ray else count):
-        seen = polygon_of(room.scratch.lit[index])
+        seen = polygon_of(memory.scratch.lit[index])
         piece = whole if cone.is_ray else seen
-        _list_walls(mesh, way_back, seen, distance, found, room)
+        _list_walls(mesh, way_back, seen, distance, found, memory)
         if cone.kind == EDGE:
-            radiate_edge(mesh, setting, antenna, setting.wedges[wedge], cone, piece, room)
+            radiate_edge(mesh, setting, antenna, setting.wedges[wedge], cone, piece, memory)
         else:
-            radiate_piece(mesh, setting, antenna, cone, way_back, piece, room)
+            radiate_piece(mesh, setting, antenna, cone, way_back, piece, memory)
         if cone.kind == LIGHT:
-            top = _leave(mesh, setting, antenna, cone, piece, room, top)
+            top = _leave(mesh, setting, antenna, cone, piece, memory, top)
     return CROWDED if count == FULL else top
 
 
 @compiled
-def _follow(mesh: Mesh, setting: Setting, antenna: Record, wedge: int, room: Room) -> int:
+def _follow(mesh: Mesh, setting: Setting, antenna: Record, wedge: int, memory: Memory) -> int:
     """Work off the first cone of the stack, and all that come of it."""
-    cones, cone, position, top = room.cones, room.current[0], vector(antenna.position), 1
+    cones, cone, position, top = memory.cones, memory.current[0], vector(antenna.position), 1
     while top:
-        if top + len(room.scratch.lit) + 2 > len(cones):
+        if top + len(memory.scratch.lit) + 2 > len(cones):
             return OUT_OF_SPACE
         top -= 1
-        room.current[0] = cones[top]
-        room.tally[EFFORT] += is_wall(material_of(mesh, cone.facet))
-        if room.tally[EFFORT] > setting.most_effort or room.tally[RUNG] > setting.most_rung:
+        memory.current[0] = cones[top]
+        memory.tally[EFFORT] += is_wall(material_of(mesh, cone.facet))
+        if memory.tally[EFFORT] > setting.most_effort or memory.tally[RUNG] > setting.most_rung:
             return OVER_BUDGET
         if cone.kind == HIT:
             if is_over_the_cap(setting.rule, cone):
                 ray = moved(point_of(cone, cone.uv[0, 0], cone.uv[1, 0]), vector(cone.apex), -1.0)
                 solid_angle = area(polygon_of(cone)) * _height(cone, vector(cone.apex)) / length(ray) ** 3
-                room.tally[UNFINISHED] += solid_angle * cone.amplitude**2
+                memory.tally[UNFINISHED] += solid_angle * cone.amplitude**2
                 continue
-            top, cone.kind = _leave(mesh, setting, antenna, cone, polygon_of(cone), room, top), SIGHT
+            top, cone.kind = _leave(mesh, setting, antenna, cone, polygon_of(cone), memory, top), SIGHT
             if _height(cone, position) <= EDGE_ON * length(position):
                 continue
         whole = polygon_of(cone)
@@ -205,12 +207,12 @@ def _follow(mesh: Mesh, setting: Setting, antenna: Record, wedge: int, room: Roo
             save(cone, rectangle((u - reach, u + reach, v - reach, v + reach)))
         is_sliver = not cone.is_ray and cone.kind != EDGE and _is_thin(setting, whole)
         eye = vector(cone.apex) if cone.kind == ONWARD else position
-        found = find_candidates(mesh, cone, eye, _MOST_WALLS if is_sliver else MOST_CANDIDATES + 1, room.scratch)
+        found = find_candidates(mesh, cone, eye, _MOST_WALLS if is_sliver else MOST_CANDIDATES + 1, memory.scratch)
         if found >= 0:
             if cone.kind == ONWARD:
-                found = _land(mesh, cone, whole, found, room, top)
+                found = _land(mesh, cone, whole, found, memory, top)
             else:
-                found = _show(mesh, setting, antenna, whole, wedge, found, room, top)
+                found = _show(mesh, setting, antenna, whole, wedge, found, memory, top)
             top = max(top, found)
         if found == THICKET and _may_be_a_ray(setting, whole):
             cones[top] = cone
@@ -231,12 +233,12 @@ def _start(cone: Record, kind: int, position: Vector) -> None:
 
 
 @entry_point
-def trace(mesh: Mesh, setting: Setting, antennas: Buffer, room: Room, plan: Plan, fields: Buffer) -> int:
+def trace(mesh: Mesh, setting: Setting, antennas: Buffer, memory: Memory, plan: Plan, fields: Buffer) -> int:
     """Fill `fields` (grids, frequencies, WIDTH) for the first antenna. Phase is referred to the mesh's centre.
 
     There is a grid for each node of the materials. With twice as many, the others take what is beyond the gate.
     """
-    antenna, cone, work, nodes = antennas[0], room.cones[0], room.scratch.work[0], len(mesh.reflectivity)
+    antenna, cone, work, nodes = antennas[0], memory.cones[0], memory.scratch.work[0], len(mesh.reflectivity)
     position, facets = vector(antenna.position), len(mesh.facets)
     work.entries, work.shares[0], work.gate, work.late = 1, 1.0, antenna.gate, (len(fields) - nodes) * setting.rows
     for number in range(facets + len(setting.wedges)):
@@ -267,9 +269,9 @@ def trace(mesh: Mesh, setting: Setting, antennas: Buffer, room: Room, plan: Plan
             put(cone.along_v, unit(across))
             put(cone.normal, cross(tangent, unit(across)))
             cone.facet = wedge.facet
-        status = _follow(mesh, setting, antenna, number - facets, room)
+        status = _follow(mesh, setting, antenna, number - facets, memory)
         if status != DONE:
             return status
     for grid in range(len(fields)):
-        transform(room.grid, grid * setting.rows, setting.bands, plan, fields[grid])
+        transform(memory.grid, grid * setting.rows, setting.bands, plan, fields[grid])
     return DONE

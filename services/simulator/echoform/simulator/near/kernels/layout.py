@@ -64,7 +64,7 @@ class Setting(NamedTuple):
     beyond_limits: bool
 
 
-class Room(NamedTuple):
+class Memory(NamedTuple):
     """One thread's working memory."""
 
     cones: Buffer  # CONE, still to be followed

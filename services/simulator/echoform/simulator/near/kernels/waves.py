@@ -25,7 +25,7 @@ from ...solver.kernels.polygons import Polygon, middle_of, polygon_of, save
 from ...solver.kernels.radiation import radiate, radiate_stretch
 from ...solver.kernels.tubes import Frame, Plane, material_of, mirrored
 from ...solver.kernels.vectors import Vector, cross, dot, length, moved, scaled, unit, vector
-from .layout import SIGHT, Room, Setting
+from .layout import SIGHT, Memory, Setting
 from .search import halve, point_of, span_of
 
 _MOST_SLACK = 3.0
@@ -36,7 +36,8 @@ _MOST_SLACK = 3.0
 def _launched(antenna: Record, direction: Vector) -> tuple[Frame, Lanes]:
     """The axes and the matrix of the antenna's wave. The axes are left-handed, as a view's are.
 
-    H and V are turned along the great circle from the antenna's axis (Ludwig's third definition).
+    H and V are turned along the great circle from the antenna's axis (Ludwig, The definition of cross
+    polarization, his third).
     """
     horizontal, vertical = vector(antenna.horizontal), vector(antenna.vertical)
     forward = cross(horizontal, vertical)
@@ -73,25 +74,30 @@ def _carry(mesh: Mesh, antenna: Record, cone: Record, direction: Vector, waves: 
 
 @inlined
 def _cell_size(setting: Setting, there: float, back: float) -> float:
+    """Over a width w, the path departs from a linear one by w^2 (1 / there + 1 / back) / 8, which `sag` bounds."""
     return min(math.sqrt(8 * setting.sag * there * back / (there + back)), setting.widest * min(there, back))
 
 
 @inlined
 def _bend(ray: Vector, offsets: Vector, distance: float) -> Lanes:
-    """How much longer the way to these offsets is than a plane wave's."""
+    """How much longer the way to offsets d is than a plane wave's: (|d|^2 - (d . ray)^2) / 2R (Fresnel)."""
     along = dot(offsets, ray)
     return (dot(offsets, offsets) - along * along) * (0.5 / distance)
 
 
 @compiled
 def radiate_piece(
-    mesh: Mesh, setting: Setting, antenna: Record, cone: Record, way_back: Record, piece: Polygon, room: Room
+    mesh: Mesh, setting: Setting, antenna: Record, cone: Record, way_back: Record, piece: Polygon, memory: Memory
 ) -> None:
-    """Add the physical-optics field of a piece that the antenna sees along the path of `way_back`."""
-    cells, work, material = room.scratch.pieces, room.scratch.work[0], material_of(mesh, cone.facet)
+    """Add the physical-optics field of a piece that the antenna sees along the path of `way_back`.
+
+    Each cell radiates as in the far field, times exp(-jk (R1 + R2)) / (R1 R2). R1 is its distance from the apex, and
+    R2 from the antenna.
+    """
+    cells, work, material = memory.scratch.pieces, memory.scratch.work[0], material_of(mesh, cone.facet)
     position, apex, normal = vector(antenna.position), vector(cone.apex), vector(cone.normal)
     along_u, along_v, is_direct = vector(cone.along_u), vector(cone.along_v), cone.kind != SIGHT
-    there_waves, back_waves = room.waves[0], room.waves[0 if is_direct else 1]
+    there_waves, back_waves = memory.waves[0], memory.waves[0 if is_direct else 1]
     slack = min(1 / math.sqrt(math.sqrt(cone.amplitude)), _MOST_SLACK)
     save(cells[0], piece)
     count = 1
@@ -121,16 +127,16 @@ def radiate_piece(
             strength = radiated(mesh.reflectivity[node], material, coupling, load(there_waves, node))
             strength = times_transpose_of(back_waves[node], strength) * (coupling.normal[2] / (there * back))
             work.rows[0] = node * setting.rows
-            radiate(cell, line, strength, setting.bands, room.grid, work)
+            radiate(cell, line, strength, setting.bands, memory.grid, work)
 
 
 @compiled
 def radiate_edge(
-    mesh: Mesh, setting: Setting, antenna: Record, wedge: Record, cone: Record, piece: Polygon, room: Room
+    mesh: Mesh, setting: Setting, antenna: Record, wedge: Record, cone: Record, piece: Polygon, memory: Memory
 ) -> None:
-    """Add the edge wave of a piece of the strip along a wedge."""
-    work, position, wave = room.scratch.work[0], vector(antenna.position), splat(0.0)
-    tangent, waves, material = vector(wedge.tangent), room.waves[0], material_of(mesh, wedge.facet)
+    """Add the edge wave of a piece of the strip along a wedge: each stretch's far field, times exp(-2jkR) / R^2."""
+    work, position, wave = memory.scratch.work[0], vector(antenna.position), splat(0.0)
+    tangent, waves, material = vector(wedge.tangent), memory.waves[0], material_of(mesh, wedge.facet)
     start, stop, share = stretch_of(mesh, piece)
     while start < stop:
         ray = moved(moved(vector(wedge.start), tangent, start), position, -1.0)
@@ -148,4 +154,4 @@ def radiate_edge(
                 wave = wave_of(mesh, node, wedge, view, view)
             strength = times_transpose_of(waves[node], transposed(times_transpose_of(waves[node], transposed(wave))))
             work.rows[0] = node * setting.rows
-            radiate_stretch(path, slope, step, strength * (share / distance**2), setting.bands, room.grid, work)
+            radiate_stretch(path, slope, step, strength * (share / distance**2), setting.bands, memory.grid, work)
