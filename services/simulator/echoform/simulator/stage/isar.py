@@ -81,7 +81,7 @@ class SimulateIsar(Imaging, TargetStage):
         return [*cut(targets.values(), values_per_pol, gpu=False), *self._warning_tasks(job, targets)]
 
     def _solved(self, job: Job, subject: Subject, samples: Columns) -> Data:
-        frequency, options = self._frequencies(), self._options() | {"threads": job.threads}
+        frequency, options = self._frequencies(), self._options()
         width, places = range_window(frequency), range_axis(frequency)
         pixel, count = float(places[1] - places[0]), len(samples["id"])
         turn = self._turn(samples, job.seed, subject.sea is not None)
@@ -90,7 +90,8 @@ class SimulateIsar(Imaging, TargetStage):
         middle = own_axes @ (bounds(subject.triangles).mean(axis=0) - pivot) + axes @ pivot
         gate = middle[:, 0] + max(width / 2 - _MAIN_LOBE * pixel, subject.diameter() / 2)
         options |= {"width": width, "steps": len(frequency), "axis": turn.axis, "gate": gate}
-        echoes = subject.solver().turn(frequency, **options, **subject.placing(samples)).astype(np.complex64)
+        options |= subject.placing(samples)
+        echoes = subject.solver().turn(frequency, threads=job.threads, **options).astype(np.complex64)
         echoes = self.noisy(echoes, job.seed, samples["id"].tolist())
         arrays = {
             "image": self._images(echoes, middle, turn),
