@@ -53,6 +53,10 @@ class Section:
     title: str
     blocks: Sequence[Block]
 
+    def without_empty_tables(self) -> "Section":
+        """A block that is about a table goes with it, when the table has no rows."""
+        return Section(self.title, [block for block in self.blocks if not block.table or block.table.rows])
+
 
 def png(pixels: Array | None) -> str:
     """(row, column, rgb) as a data URL."""

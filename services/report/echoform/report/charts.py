@@ -24,6 +24,8 @@ Trace = dict[str, Any]
 
 A trace that cannot be hovered, such as a `guide`, has no numbers.
 """
+Axis = str | dict[str, Any]
+"""A label, or what `axis` gives."""
 ANGLE_LABELS = {
     "phi": "azimuth φ (°)",
     "theta": "θ from the zenith (°)",
@@ -103,9 +105,9 @@ def axis(label: str, **more: Any) -> dict[str, Any]:
     return {"title": {"text": label, "standoff": 6}, **more}
 
 
-def plot(title: str, x: str, y: str, traces: Sequence[Trace], note: str = "", **more: Any) -> Chart:
-    layout = {"xaxis": axis(x), "yaxis": axis(y), "showlegend": any(trace.get("name") for trace in traces)}
-    return Chart(title, traces, layout | more.pop("layout", {}), note, **more)
+def plot(title: str, x: Axis, y: Axis, traces: Sequence[Trace], note: str = "", **more: Any) -> Chart:
+    layout = {name: axis(given) if isinstance(given, str) else given for name, given in (("xaxis", x), ("yaxis", y))}
+    return Chart(title, traces, {**layout, "showlegend": any(trace.get("name") for trace in traces)}, note, **more)
 
 
 def line(name: str, x: Any, y: Any, mode: str = "lines", **more: Any) -> Trace:
@@ -136,11 +138,11 @@ def heatmap(
     trace["numbers"] = {x[0]: "x", y[0]: "y", label: "z"}
     trace |= {"zmin": low, "zmax": high, "colorscale": more.pop("colors", "Viridis"), "colorbar": colorbar(label)}
     trace["hovertemplate"] = f"{x[0]}: %{{x:.5~g}}<br>{y[0]}: %{{y:.4~g}}<br>{label}: %{{z}}<extra></extra>"
-    layout = {"xaxis": axis(x[0], constrain="domain"), "yaxis": axis(y[0], constrain="domain"), "showlegend": False}
+    across, up = axis(x[0], constrain="domain"), axis(y[0], constrain="domain")
     if more.pop("to_scale", False):
-        layout["yaxis"] |= {"scaleanchor": "x"}  # type: ignore[operator]
+        up["scaleanchor"] = "x"
         more["ratio"] = float(np.clip(0.85 * np.ptp(y[1]) / (np.ptp(x[1]) or 1), 0.5, 1.1))
-    return Chart(title, [trace, *more.pop("over", ())], layout, " ".join(filter(None, notes)), **more)
+    return plot(title, across, up, [trace, *more.pop("over", ())], " ".join(filter(None, notes)), **more)
 
 
 def colorbar(label: str) -> dict[str, Any]:

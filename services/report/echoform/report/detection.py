@@ -11,11 +11,10 @@ from echoform.signal.cuts import rows_that_agree
 from .blocks import Block, Section
 from .charts import COLORS, Chart, Trace, axis, guide, line, plot
 from .lineage import Lineage, in_words
-from .tables import Cell, CsvRow, Table, gigahertz, joined, number, percent
+from .tables import Cell, CsvRow, Row, Table, gigahertz, joined, number, percent
 
 _MOST_TARGETS = 12  # in a figure or the page's table: a fleet has hundreds
 _LOWEST_DB = -20
-_RANGE = "range (km)"
 _RATIOS = ("signal_to_interference", "noise and clutter", "solid"), ("signal_to_noise", "noise", "dot")
 
 _Curves = tuple[CsvRow, Data]
@@ -27,8 +26,7 @@ def detection_section(datasets: Sequence[Dataset], lineage: Lineage) -> Section:
     sets = by_channel(list(zip(lineage.variants(datasets), (one.read() for one in datasets), strict=True)))
     if not sets:
         return Section("Detection", [])
-    rows: list[list[Cell | str]] = []
-    records: list[CsvRow] = []
+    rows, records = list[Row](), list[CsvRow]()
     for variant, curves in sets:
         first = curves["farthest"][0]
         for n, target in enumerate(curves["object"].tolist()):
@@ -39,7 +37,7 @@ def detection_section(datasets: Sequence[Dataset], lineage: Lineage) -> Section:
                 gain = _distance(farthest - first) if n else ""
                 seen = [_distance(farthest), gain, percent(share)] if farthest else ["not seen", "", ""]
                 rows.append([_name(variant, curves), target, *seen])
-    header: list[Cell | str] = ["Radar", "Target", "Seen out to", Cell("Further", "than the first target")]
+    header: Row = ["Radar", "Target", "Seen out to", Cell("Further", "than the first target")]
     table = Table([*header, Cell("% of the way", "on which it is seen")], rows, 2)
     text = (
         "A target is seen where its probability of detection, as a mean over its aspects, reaches the dashed line. "
@@ -63,7 +61,7 @@ def detection_charts(variant: CsvRow, curves: Data) -> list[Chart]:
     shown, settings, km = curves.take(slice(_MOST_TARGETS)), curves.attributes, curves["range"] / 1e3
     targets, name, about = shown["object"].tolist(), _name(variant, curves), _about(variant, curves)
     end = km[(shown["signal_to_noise"] > _LOWEST_DB).any(axis=0) | (shown["chance"] > 0.01).any(axis=0)].max(initial=0)
-    ranges = {"xaxis": axis(_RANGE, range=[0, end or km[-1]])}
+    ranges = axis("range (km)", range=[0, end or km[-1]])
     some = f"{len(shown)} of the {len(curves):,} targets are drawn. " if len(shown) < len(curves) else ""
 
     chances = [line(one, km, y, about={"target": one}) for one, y in zip(targets, shown["chance"], strict=True)]
@@ -73,8 +71,8 @@ def detection_charts(variant: CsvRow, curves: Data) -> list[Chart]:
         note += (
             f" The clutter model ends at {held / 1e3:.3g} km. From there to the horizon, the chance is a lower bound."
         )
-    layout = ranges | {"yaxis": axis("probability of detection", range=[0, 1.02])}
-    chance = plot(f"Detection: {name}", _RANGE, "", chances, note, layout=layout, about=about)
+    probability = axis("probability of detection", range=[0, 1.02])
+    chance = plot(f"Detection: {name}", ranges, probability, chances, note, about=about)
 
     levels: list[Trace] = []
     for array, over, dash in _RATIOS:
@@ -82,10 +80,9 @@ def detection_charts(variant: CsvRow, curves: Data) -> list[Chart]:
             style: Trace = {"line": {"width": 1.3, "dash": dash, "color": COLORS[n]}, "showlegend": dash == "solid"}
             levels.append(line(target, km, y, about={"target": target, "over": over}, legendgroup=target, **style))
     top = max(0, shown["signal_to_noise"][:, km > end / 20].max(initial=0)) + 5
-    layout = ranges | {"yaxis": axis("ratio in one pulse (dB)", range=[_LOWEST_DB, top])}
+    ratio = axis("ratio in one pulse (dB)", range=[_LOWEST_DB, top])
     note = f"{some}At the median aspect. The dotted lines are over noise alone."
-    title = f"Signal to noise and clutter: {name}"
-    return [chance, plot(title, _RANGE, "", levels, note, layout=layout, about=about)]
+    return [chance, plot(f"Signal to noise and clutter: {name}", ranges, ratio, levels, note, about=about)]
 
 
 def _about(variant: CsvRow, curves: Data) -> CsvRow:

@@ -8,47 +8,39 @@ import numpy as np
 from echoform.contracts import Array
 
 from .blocks import Block, Section
-from .calibration import Reliability
 from .charts import ANGLE_LABELS, COLORS, Chart, Trace, axis, guide, line, plot
-from .scores import identity
 from .tables import CsvRow, joined, percent
-from .variants import Comparison, ModelVariant, best_first
+from .variants import ModelVariant, best_first
 
 _MOST_ANGLES, _MOST_CURVES, _TSNE_POINTS, _MOST_UNFOLDED = 60, 10, 360, 4
 _FEWEST_ANSWERS = 5  # in a bin of the reliability plot
 _MOST_NUMBERED = 12  # classes whose counts and names always fit on a confusion matrix
-_PERCENT = {"yaxis": axis("test accuracy (%)", range=[-3, 103])}
+_ACCURACY = axis("test accuracy (%)", range=[-3, 103])
 
 
-def diagnostics_section(comparisons: Sequence[Comparison], most_tsne: int) -> Section:
-    ranked = [variant for _, variant in best_first(comparisons)]
-    embedded = [variant for variant in ranked if "embedding" in variant.runs[0].given.dataset.layouts][:most_tsne]
-    unfolded = ranked[:_MOST_UNFOLDED]
-    blocks: list[Block] = []
-    aspects: list[CsvRow] = []
-    for comparison in comparisons:
-        for variant in comparison.variants:
-            name = joined(variant.name, comparison.name)
-            charts = [confusion(variant, name), *_losses(variant, name), _reliability(variant, name)]
-            charts += [_embedding(variant, name)] if variant in embedded else []
-            for angle, label in ANGLE_LABELS.items():
-                if all(angle in run.test for run in variant.runs):
-                    places, samples, accuracy = by_angle(variant.column(angle), variant.right)
-                    aspects += [
-                        identity(comparison, variant) | {"angle": angle, "degrees": x, "samples": n, "accuracy": y}
-                        for x, n, y in zip(places.tolist(), samples.tolist(), accuracy.tolist(), strict=True)
-                    ]
-                    points, title = [line("", places, 100 * accuracy, "markers")], f"Accuracy by {label[:-4]}: {name}"
-                    if len(places) > 1:
-                        charts.append(plot(title, label, "", points, layout=_PERCENT))
-            charts = [replace(chart, about=identity(comparison, variant)) for chart in charts]
-            score = f"{percent(variant.tally.accuracy)} %, protocol: {comparison.setting.protocol}"
-            blocks.append(Block(joined(name, score), charts=charts, unfolded=variant in unfolded))
+def diagnostics_section(variants: Sequence[ModelVariant], most_tsne: int) -> Section:
+    ranked = best_first(variants)
+    embedded = [variant for variant in ranked if "embedding" in variant.first.given.dataset.layouts][:most_tsne]
+    blocks, aspects = [], list[CsvRow]()
+    for variant in variants:
+        charts = [_confusion(variant), *_losses(variant), _reliability(variant)]
+        charts += [_embedding(variant)] if variant in embedded else []
+        for angle, label in ANGLE_LABELS.items():
+            if all(angle in run.test for run in variant.runs):
+                places, samples, accuracy = _by_angle(variant.column(angle), variant.right)
+                for x, n, y in zip(places.tolist(), samples.tolist(), accuracy.tolist(), strict=True):
+                    aspects.append(variant.about | {"angle": angle, "degrees": x, "samples": n, "accuracy": y})
+                if len(places) > 1:
+                    points = line("", places, 100 * accuracy, "markers")
+                    charts.append(plot(f"Accuracy by {label[:-4]}", label, _ACCURACY, [points]))
+        charts = [replace(chart, title=f"{chart.title}: {variant.title}", about=variant.about) for chart in charts]
+        score = f"{percent(variant.tally.accuracy)} %, protocol: {variant.comparison.setting.protocol}"
+        blocks.append(Block(joined(variant.title, score), charts=charts, unfolded=variant in ranked[:_MOST_UNFOLDED]))
     text = "Test samples only, summed over repeats. Click a heading to open or close it."
     return Section("Each model", [Block(text=text, files={"aspect.csv": aspects} if aspects else {}), *blocks])
 
 
-def by_angle(angle: Array, right: Array) -> tuple[Array, Array, Array]:
+def _by_angle(angle: Array, right: Array) -> tuple[Array, Array, Array]:
     """The mean angle, samples and accuracy at each angle, or in equal bins where there are many."""
     places, index = np.unique(angle, return_inverse=True)
     if len(places) > _MOST_ANGLES:
@@ -58,7 +50,7 @@ def by_angle(angle: Array, right: Array) -> tuple[Array, Array, Array]:
     return np.bincount(index, angle) / samples, samples, np.bincount(index, right) / samples
 
 
-def confusion(variant: ModelVariant, name: str) -> Chart:
+def _confusion(variant: ModelVariant) -> Chart:
     classes, counts = variant.confusion
     shares = 100 * counts / np.maximum(1, counts.sum(axis=1, keepdims=True))
     trace = {"type": "heatmap", "x": classes, "y": classes, "z": shares, "text": counts, "zmin": 0, "zmax": 100}
@@ -71,10 +63,10 @@ def confusion(variant: ModelVariant, name: str) -> Chart:
     note = "The shade is the share of the true class."
     if len(classes) > _MOST_NUMBERED:
         note += " Hover for every name and count."
-    return Chart(f"Confusion matrix: {name}", [trace], axes, note, wide=len(classes) > 8, ratio=0.9)
+    return Chart("Confusion matrix", [trace], axes, note, wide=len(classes) > 8, ratio=0.9)
 
 
-def _losses(variant: ModelVariant, title: str) -> list[Chart]:
+def _losses(variant: ModelVariant) -> list[Chart]:
     traces: list[Trace] = [
         line(name, np.arange(1, len(loss) + 1), loss, "markers" if len(loss) == 1 else "lines", legendgroup=name)
         | {"line": {"color": color, "width": 1.3}, "showlegend": n == 1, "about": {"run": n, "part": name}}
@@ -84,29 +76,29 @@ def _losses(variant: ModelVariant, title: str) -> list[Chart]:
     ]
     if not traces:
         return []
-    starts = np.flatnonzero(np.diff(variant.runs[0].model["history"].get("phase", []))) + 1.5
+    starts = np.flatnonzero(np.diff(variant.first.model["history"].get("phase", []))) + 1.5
     top = max(np.max(trace["y"]) for trace in traces)
     traces += [guide("next phase", [start] * 2, [0, top]) for start in starts]
     note = f"The first {_MOST_CURVES} runs." if len(variant.runs) > _MOST_CURVES else ""
-    return [plot(f"Loss: {title}", "epoch", "cross-entropy", traces, note)]
+    return [plot("Loss", "epoch", "cross-entropy", traces, note)]
 
 
-def _reliability(variant: ModelVariant, title: str) -> Chart:
+def _reliability(variant: ModelVariant) -> Chart:
     traces = []
     for index, name in enumerate(("temperature scaled", "unscaled") if variant.is_scaled else ("",)):
-        bins = Reliability.of(variant, calibrated=not index)
+        bins = variant.reliability(calibrated=not index)
         used = bins.answers >= _FEWEST_ANSWERS
         confidence, accuracy = (100 * total[used] / bins.answers[used] for total in (bins.confidence, bins.right))
         traces.append(line(name, confidence, accuracy, "lines+markers"))
     traces.append(guide("", [0, 100], [0, 100]))
     note = f"Bins of {_FEWEST_ANSWERS} or more answers."
-    return plot(f"Reliability: {title}", "confidence (%)", "", traces, note, layout=_PERCENT)
+    return plot("Reliability", "confidence (%)", _ACCURACY, traces, note)
 
 
-def _embedding(variant: ModelVariant, title: str) -> Chart:
+def _embedding(variant: ModelVariant) -> Chart:
     from sklearn.manifold import TSNE
 
-    run = variant.runs[0]
+    run = variant.first
     ids = np.random.default_rng(0).permutation(np.sort(run.test["id"]))[:_TSNE_POINTS]
     data = run.given.dataset.select(ids, ["embedding"])
     points, places = data["embedding"].astype(np.float64), np.zeros((len(ids), 2))
@@ -120,4 +112,4 @@ def _embedding(variant: ModelVariant, title: str) -> Chart:
         if (chosen := data["label"] == name).any()
     ]
     note = f"{len(ids)} test samples of the first run." if len(variant.runs) > 1 else f"{len(ids)} test samples."
-    return plot(f"t-SNE of the last hidden layer: {title}", "", "", traces, note)
+    return plot("t-SNE of the last hidden layer", "", "", traces, note)

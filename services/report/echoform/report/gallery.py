@@ -10,7 +10,7 @@ from echoform.signal.cuts import SYMBOLS, degrees
 from .blocks import Block, Section
 from .charts import Chart, axis, heatmap, line, plot
 from .lineage import Lineage, brief, in_words
-from .tables import Cell, CsvRow, Table, counted, grouped, joined
+from .tables import Cell, CsvRow, Row, Table, counted, grouped, joined
 
 _MOST_SETS = 6
 _IMAGE_DB = 30
@@ -67,8 +67,8 @@ def _profile(data: Data, row: int, caption: str, about: CsvRow) -> list[Chart]:
     offset, zero = data.attributes.get("range_offset"), _ZEROS.get(data.attributes.get("center", ""), "")
     note = zero and zero + (f", moved by a random offset within ±{offset:.3g} m." if offset else ".")
     known = np.append(level[np.isfinite(level)], [] if data["profile"].any() else [0])
-    layout = {"yaxis": axis("level (dB)", range=[float(known.min() - 2), float(known.max() + 2)])}
-    return [plot(f"Range profile: {caption}", "range (m)", "", traces, note, layout=layout, ratio=0.45, about=about)]
+    levels = axis("level (dB)", range=[float(known.min() - 2), float(known.max() + 2)])
+    return [plot(f"Range profile: {caption}", "range (m)", levels, traces, note, ratio=0.45, about=about)]
 
 
 def _by_pol(data: Data, caption: str, about: CsvRow) -> list[tuple[str, CsvRow]]:
@@ -106,7 +106,7 @@ _DRAWINGS = {"profiles": ("Range profiles", _profile), "images": ("Images", _ima
 
 
 def _provenance(datasets: Sequence[Dataset], lineage: Lineage) -> Block:
-    rows: list[list[Cell | str]] = []
+    rows: list[Row] = []
     in_order = sorted(datasets, key=lambda dataset: len(lineage.upstream([dataset])))
     for stage, alike in grouped(in_order, lambda one: one.provenance.stage).items():
         parameters = [one.provenance.parameters for one in alike]

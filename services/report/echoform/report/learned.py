@@ -11,9 +11,8 @@ from echoform.signal.intervals import Tally
 from .blocks import Block, Section
 from .charts import COLORS, Chart, Trace, axis, colorbar, line
 from .runs import ScoredRun
-from .scores import each_variant, identity
-from .tables import Cell, CsvRow, Table, between, ends_of, joined, percent
-from .variants import Comparison, ModelVariant, best_first
+from .tables import Cell, Row, Table, between, ends_of, percent, score
+from .variants import ModelVariant, best_first
 
 _EXPLAINED = ["explained_id", "explained_range", "explained_level", "explained_reliance"]
 _MOST_EXPLAINED = 8  # variants
@@ -21,33 +20,26 @@ _LOWEST_LEVEL = -50  # dB below an echo's peak
 _FALL = "fall in the odds (dB)"
 
 
-def learned_section(comparisons: Sequence[Comparison]) -> Section:
-    return Section("What it learned", [*_baselines(comparisons), *_range_cells(comparisons)])
+def learned_section(variants: Sequence[ModelVariant]) -> Section:
+    with_cues = [variant for variant in variants if all(run["cues"] for run in variant.runs)]
+    return Section("What it learned", [*_baselines(with_cues), *_range_cells(variants)])
 
 
-def _baselines(comparisons: Sequence[Comparison]) -> list[Block]:
-    found = [item for item in each_variant(comparisons) if all(run["cues"] for run in item[1].runs)]
-    meanings = sorted({pair for _, variant, _ in found for pair in variant.runs[0]["cues"].items()})
-    cues = sorted({cue for cue, _ in meanings})
-    rows: list[list[Cell | str]] = []
-    records: list[CsvRow] = []
-    for comparison, variant, label in found:
+def _baselines(variants: Sequence[ModelVariant]) -> list[Block]:
+    meanings = sorted({pair for variant in variants for pair in variant.first["cues"].items()})
+    cues, rows, records = sorted({cue for cue, _ in meanings}), list[Row](), []
+    for variant in variants:
         tallies = {cue: _tally(variant, cue) for cue in cues if all(cue in run["cues"] for run in variant.runs)}
         best = max(tallies.values(), key=lambda tally: tally.accuracy)
         lead, spread = variant.tally.minus(best) or (None, None)
         by_class = variant.confusion[1].sum(axis=1)
-        cells = [_cell(tallies[cue]) if cue in tallies else percent(None) for cue in cues]
-        last = [_cell(variant.tally, strong=True), Cell(percent(lead, signed=True), between(spread, signed=True))]
-        rows.append([label, percent(by_class.max() / by_class.sum()), *cells, *last])
-        records += [
-            identity(comparison, variant)
-            | {"cue": cue, "accuracy": tally.accuracy}
-            | ends_of(tally.interval())
-            | {"model_accuracy": variant.tally.accuracy, "meaning": variant.runs[0]["cues"][cue]}
-            for cue, tally in tallies.items()
-        ]
-    if not rows:
-        return []
+        cells = [score(tallies[cue]) if cue in tallies else percent(None) for cue in cues]
+        last = [score(variant.tally, strong=True), Cell(percent(lead, signed=True), between(spread, signed=True))]
+        rows.append([variant.label, percent(by_class.max() / by_class.sum()), *cells, *last])
+        for cue, tally in tallies.items():
+            own = {"cue": cue, "accuracy": tally.accuracy, **ends_of(tally.interval())}
+            model = {"model_accuracy": variant.tally.accuracy, "meaning": variant.first["cues"][cue]}
+            records.append(variant.about | own | model)
     header = ["Model", "Largest class", *map(str.capitalize, cues), "The model", "Lead over the best cue"]
     text = (
         "Test accuracy in per cent, with its 95 % interval. Each baseline is a small decision tree that sees one cue, "
@@ -67,13 +59,8 @@ def _tally(variant: ModelVariant, cue: str) -> Tally:
     return variant.tally_of(is_right)
 
 
-def _cell(tally: Tally, strong: bool = False) -> Cell:
-    return Cell(percent(tally.accuracy), between(tally.interval()), strong=strong)
-
-
-def _range_cells(comparisons: Sequence[Comparison]) -> list[Block]:
-    ranked = best_first(comparisons)
-    explained = [(one, variant) for one, variant in ranked if "explained_id" in variant.runs[0].given.dataset.layouts]
+def _range_cells(variants: Sequence[ModelVariant]) -> list[Block]:
+    explained = [variant for variant in best_first(variants) if "explained_id" in variant.first.given.dataset.layouts]
     if not explained:
         return []
     text = (
@@ -84,10 +71,9 @@ def _range_cells(comparisons: Sequence[Comparison]) -> list[Block]:
     if len(explained) > _MOST_EXPLAINED:
         text += f" The {_MOST_EXPLAINED} variants that validated best are shown."
     blocks = [Block("Range cells that answers rest on", text)]
-    for comparison, variant in explained[:_MOST_EXPLAINED]:
-        name, about = joined(variant.name, comparison.name), identity(comparison, variant)
-        charts = [replace(chart, about=about) for chart in _reliance_charts(variant.runs[0], name)]
-        blocks.append(Block(name, views=charts[1:], charts=charts[:1], unfolded=len(blocks) == 1))
+    for variant in explained[:_MOST_EXPLAINED]:
+        charts = [replace(chart, about=variant.about) for chart in _reliance_charts(variant.first, variant.title)]
+        blocks.append(Block(variant.title, views=charts[1:], charts=charts[:1], unfolded=len(blocks) == 1))
     return blocks
 
 

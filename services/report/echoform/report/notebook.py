@@ -22,7 +22,7 @@ from .echoes.range_map import range_maps
 from .gallery import example_charts, example_rows
 from .lineage import Lineage
 from .runs import read_runs
-from .variants import compare
+from .variants import compare, variants_of
 
 
 def rcs_plot(echoes: Source | Mapping[str, Source]) -> Figure:
@@ -92,7 +92,7 @@ def model_figures(*stored: Dataset | Location) -> list[Figure]:
         `model_figures("runs/latest/train/predictions", "runs/latest/train/model")[0].show()`
     """
     inputs = [Input(one if isinstance(one, Dataset) else Dataset(one)) for one in stored]
-    section = diagnostics_section(compare(read_runs(inputs, Lineage())), len(inputs))
+    section = diagnostics_section(variants_of(compare(read_runs(inputs, Lineage()))), len(inputs))
     return _figures([chart for block in section.blocks for chart in block.charts])
 
 

@@ -22,11 +22,11 @@ from .echoes import echo_sections
 from .gallery import data_sections
 from .learned import learned_section
 from .lineage import Lineage, as_columns
-from .runs import read_runs
+from .runs import likeliest, read_runs
 from .scores import score_sections
 from .tables import CsvRow, Table, as_csv, grouped, number
 from .unknowns import unknowns_section
-from .variants import Comparison, compare
+from .variants import Comparison, compare, variants_of
 
 _MOST_EMBEDDED = 64 * 2**20  # bytes of one table, before it is compressed
 _DOUBTED = ("echoes", "isar")  # the kinds whose warnings head the page
@@ -46,7 +46,7 @@ def report_files(
     sections += [_answers(unscored), *echo_sections(given, lineage, examples, level, sector)]
     sections += [detection_section(datasets, lineage), *data_sections(datasets, lineage, examples)]
     first = ["Result", "Comparison", "Detection", "Hot spots", "Targets"]
-    sections = [one for one in sections if one.blocks]
+    sections = [one for one in map(Section.without_empty_tables, sections) if one.blocks]
     sections.sort(key=lambda one: first.index(one.title) if one.title in first else len(first))
     tables = {name: as_csv(rows) for one in sections for block in one.blocks for name, rows in block.files.items()}
     folder = Path(__file__).parent
@@ -73,8 +73,9 @@ def report_files(
 
 def _model_sections(comparisons: Sequence[Comparison], tsne: int) -> list[Section]:
     result, accuracy, *details = score_sections(comparisons)
-    claims = [unknowns_section(comparisons), learned_section(comparisons)]
-    return [result, accuracy, *claims, *details, diagnostics_section(comparisons, tsne)]
+    variants = variants_of(comparisons)
+    claims = [unknowns_section(variants), learned_section(variants)]
+    return [result, accuracy, *claims, *details, diagnostics_section(variants, tsne)]
 
 
 def _view(chart: Chart, names: Counter[str]) -> dict[str, object]:
@@ -94,17 +95,15 @@ def _answers(unscored: Sequence[Input]) -> Section:
     records: list[CsvRow] = []
     for given in unscored:
         data = given.dataset.read(arrays=["probability", "class"])
-        likeliest, confidence = data["class"][data["probability"].argmax(axis=1)], data["probability"].max(axis=1)
-        answers, possible = likeliest, data["class"].tolist()
+        answers, possible = likeliest(data), data["class"].tolist()
         if data.attributes["threshold"] is not None:
             answers, possible = data["answer"], dict.fromkeys([*possible, UNKNOWN])
         variant = ", ".join(filter(None, [given.stage, *(f"{key} {value}" for key, value in given.sweep.items())]))
         start = {"model": data.attributes["model"], "variant": variant} | as_columns(given.sweep)
         rows += [[data.attributes["model"], variant, name, number((answers == name).sum())] for name in possible]
-        records += [
-            start | dict(zip(("id", "answer", "likeliest", "confidence"), values, strict=True))
-            for values in zip(*(x.tolist() for x in (data["id"], answers, likeliest, confidence)), strict=True)
-        ]
+        columns = data["id"], answers, likeliest(data), data["probability"].max(axis=1)
+        for values in zip(*(column.tolist() for column in columns), strict=True):
+            records.append(start | dict(zip(("id", "answer", "likeliest", "confidence"), values, strict=True)))
     table = Table(["Model", "Variant", "Answer", "Samples"], rows, 3)
     text = "These predictions have no labelled test samples, so they are counted and not scored."
-    return Section("Answers", [Block(text=text, table=table, files={"answers.csv": records})] if rows else [])
+    return Section("Answers", [Block(text=text, table=table, files={"answers.csv": records})])

@@ -11,6 +11,7 @@ from echoform.contracts import Array, Data, Dataset, Input
 
 from .lineage import Lineage
 
+_POOLED = ("repeat", "fold", "seed")
 _ANSWERS = ("probability", "class", "familiarity", "baseline_cue", "baseline_answer")
 
 
@@ -49,10 +50,37 @@ class ScoredRun:
 
     @cached_property
     def answer(self) -> Array:
-        return np.asarray(self.test["class"][self.test["probability"].argmax(axis=1)])
+        return likeliest(self.test)
+
+    @property
+    def sweep(self) -> dict[str, Any]:
+        """The swept values that make it a variant of its own. Runs that differ only in the others are pooled."""
+        return {key: value for key, value in self.given.sweep.items() if key.rpartition(".")[2] not in _POOLED}
+
+    @property
+    def repeat(self) -> str:
+        """What the folds of one repeat share."""
+        swept = {key: value for key, value in self.given.sweep.items() if key.endswith((".repeat", ".seed"))}
+        return str([swept, self["repeat"]])
+
+    @property
+    def summary(self) -> Mapping[str, float]:
+        """The figures that the model recorded, such as `parameter_count`."""
+        return dict(self.model.get("summary", {}))
+
+    def confidence(self, calibrated: bool) -> Array:
+        """(sample,) the highest probability; or what it would be without the temperature."""
+        probability = self.test["probability"]
+        highest: Array = probability.max(axis=1)
+        return highest if calibrated else 1 / ((probability / highest[:, None]) ** self["temperature"]).sum(axis=1)
 
     def validation(self, score: str = "accuracy") -> float | None:
         return self["metrics"].get("validation", {}).get(score)  # type: ignore[no-any-return]
+
+
+def likeliest(answers: Data) -> Array:
+    """(sample,) the class with the highest probability."""
+    return np.asarray(answers["class"][answers["probability"].argmax(axis=1)])
 
 
 def read_runs(inputs: Sequence[Input], lineage: Lineage) -> list[ScoredRun]:

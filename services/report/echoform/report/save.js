@@ -24,11 +24,11 @@ async function savePicture(figure, format) {
 function addTitle(layout, { text, subtitle }) {
   const lines = (words, letter) => wrapped(words.replaceAll("<br>", " "), layout.width - 10, letter);
   const [title, note] = [lines(text, LETTER + 1), lines(subtitle.text, LETTER)];
-  const room = LINE * (title.length + note.length);
+  const space = LINE * (title.length + note.length);
   const words = [...title.map((line) => `<b>${line}</b>`), ...note].join("<br>");
-  layout.title = { text: words, font: { size: 12 }, y: 1 - LINE / (layout.height + room), yanchor: "top" };
-  layout.margin.t += room;
-  layout.height += room;
+  layout.title = { text: words, font: { size: 12 }, y: 1 - LINE / (layout.height + space), yanchor: "top" };
+  layout.margin.t += space;
+  layout.height += space;
 }
 
 // A row for each point or cell of the lines that are shown, written as the report's other tables are.

@@ -12,7 +12,7 @@ from echoform.contracts.units import Dbsm, Degrees
 
 
 class Report(Stage):
-    """One self-contained HTML page, with CSV tables, on all variants of its inputs and on the data behind them."""
+    """One HTML page, with CSV tables, on all variants of its inputs and the data behind them."""
 
     takes: ClassVar[Mapping[str, Count]] = {"*": "some"}
     gives: ClassVar[tuple[str, ...]] = ("report",)
@@ -22,14 +22,13 @@ class Report(Stage):
     title: str = "Echoform report"
     """The page's heading."""
     examples: int = Field(default=6, ge=0, le=100)
-    """How many are drawn from each dataset: samples of profiles, scans and images, and range maps of echoes."""
+    """The samples or range maps drawn from each dataset."""
     tsne: int = Field(default=12, ge=0)
-    """How many variants get a t-SNE plot, those that did best on validation data first."""
+    """The variants that get a t-SNE plot, the best on validation first."""
     level: Dbsm | None = None
-    """In dBsm, or such as `2.5 m2`: the RCS tables give the share of each cut above it. By default, a round level above
-    the medians."""
+    """The RCS tables give the share above it (dBsm, or `2.5 m2`). By default a round level above the medians."""
     sector: Degrees = Field(default=45.0, ge=5, le=360)
-    """The width of the sectors in the RCS tables."""
+    """The width of the RCS tables' sectors."""
 
     def run(self, job: Job, task: None) -> list[Data]:
         from .page import report_files

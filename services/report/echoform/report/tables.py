@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from echoform.contracts import Array
 from echoform.contracts.tables import guarded
 from echoform.signal.cuts import dbsm
+from echoform.signal.intervals import Tally
 
 _COLUMNS_ON_A4 = 9
 
@@ -31,10 +32,13 @@ class Cell:
     strong: bool = False
 
 
+Row = Sequence[Cell | str]
+
+
 @dataclass(frozen=True)
 class Table:
-    header: Sequence[Cell | str]
-    rows: Sequence[Sequence[Cell | str]]
+    header: Row
+    rows: Sequence[Row]
     labels: int = 1
     """How many leading columns hold names instead of numbers."""
 
@@ -97,6 +101,11 @@ def between(interval: tuple[float, float] | None, signed: bool = False) -> str:
     return " to ".join(percent(end, signed) for end in interval) if interval else ""
 
 
+def score(tally: Tally, strong: bool = False) -> Cell:
+    """In per cent, with its 95 % interval."""
+    return Cell(percent(tally.accuracy), between(tally.interval()), strong=strong)
+
+
 def ends_of(interval: tuple[float, float] | None, prefix: str = "") -> dict[str, Value]:
     """The CSV columns `low` and `high`."""
     low, high = interval or (None, None)
@@ -109,6 +118,11 @@ def number(value: float | None, style: str = ",.0f") -> str:
 
 def counted(count: int, noun: str, plural: str = "s") -> str:
     return f"1 {noun}" if count == 1 else f"{count:,} {noun}{plural}"
+
+
+def csv_name(stem: str, number: int) -> str:
+    """For one of several files, counted from 1."""
+    return f"{stem}-{number}.csv" if number > 1 else f"{stem}.csv"
 
 
 def as_csv(table: Rows) -> bytes:

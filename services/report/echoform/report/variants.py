@@ -16,14 +16,31 @@ from echoform.signal.unknowns import Separation
 
 from .lineage import as_columns
 from .runs import ScoredRun, Setting
-from .tables import CsvRow, grouped
+from .tables import Cell, Value, grouped, joined
 
-_REPEATING = ("repeat", "fold", "seed")
+CONFIDENCE_EDGES = (0, 50, 60, 70, 80, 90, 100)  # per cent; a bin holds its lower edge
 
 
 def mean_of(values: Iterable[float | None]) -> float | None:
     known = [value for value in values if value is not None]
     return float(np.mean(known)) if known else None
+
+
+@dataclass(frozen=True)
+class Reliability:
+    """For each bin of confidence: the test answers, how many were right, and their summed confidence."""
+
+    answers: Array
+    right: Array
+    confidence: Array
+
+    @property
+    def error(self) -> float:
+        """The expected calibration error: the mean gap between a bin's confidence and its accuracy."""
+        return float(np.abs(self.right - self.confidence).sum() / self.answers.sum())
+
+    def accuracy(self, index: int) -> float | None:
+        return float(self.right[index] / self.answers[index]) if self.answers[index] else None
 
 
 @dataclass(eq=False)
@@ -36,21 +53,45 @@ class ModelVariant:
     """Under a test condition: the same models' own test, if the report has it."""
     training: Mapping[str, Any] = field(default_factory=dict)
     """Likewise: the swept values that those models were trained with."""
+    comparison: "Comparison" = field(init=False, repr=False)
 
     @property
-    def swept(self) -> CsvRow:
-        """A column for each swept value that its runs share."""
-        return as_columns(_repeating(self.runs[0].given.sweep, False))
+    def first(self) -> ScoredRun:
+        return self.runs[0]
+
+    @property
+    def is_best(self) -> bool:
+        return self is self.comparison.best
+
+    @property
+    def title(self) -> str:
+        return joined(self.name, self.comparison.name)
+
+    @property
+    def label(self) -> Cell:
+        """The cell that starts its rows."""
+        setting = self.comparison.setting
+        data = joined(self.comparison.name, setting.protocol, "test condition" if setting.condition else "")
+        return Cell(self.name, data, strong=self.is_best)
+
+    @cached_property
+    def about(self) -> dict[str, Value]:
+        """The columns that start its CSV rows."""
+        setting = self.comparison.setting
+        return {
+            "model": self.name,
+            "data": self.comparison.name,
+            "protocol": setting.protocol,
+            "origin": setting.origin,
+            "snr_db": setting.snr_db,
+            "own_test": not setting.condition,
+            "polarization": setting.channels,
+            **as_columns(self.first.sweep),
+        }
 
     @cached_property
     def repeats(self) -> list[list[ScoredRun]]:
-        def repeat_of(run: ScoredRun) -> Hashable:
-            swept = {
-                key: value for key, value in _repeating(run.given.sweep, True).items() if not key.endswith(".fold")
-            }
-            return str(swept), run["repeat"]
-
-        return list(grouped(self.runs, repeat_of).values())
+        return list(grouped(self.runs, lambda run: run.repeat).values())
 
     @cached_property
     def accuracies(self) -> list[float]:
@@ -105,6 +146,12 @@ class ModelVariant:
         cells = np.searchsorted(classes, truth) * len(classes) + np.searchsorted(classes, answer)
         return classes.tolist(), np.bincount(cells, self.weight, len(classes) ** 2).round(6).reshape(len(classes), -1)
 
+    def reliability(self, calibrated: bool = True) -> Reliability:
+        confidence = self.pooled(lambda run: run.confidence(calibrated))
+        inner = (np.array(CONFIDENCE_EDGES[1:-1]) / 100).astype(np.float32)
+        place = np.searchsorted(inner, confidence, side="right")
+        return Reliability(*(np.bincount(place, x * self.weight, len(inner) + 1) for x in (1, self.right, confidence)))
+
     @property
     def validation(self) -> float | None:
         return mean_of(run.validation() for run in self.runs)
@@ -114,8 +161,8 @@ class ModelVariant:
         return any(run["temperature"] != 1 for run in self.runs)
 
     def summary(self, name: str) -> float | None:
-        """The mean over runs of a figure that the model recorded, such as `parameter_count`."""
-        return mean_of(run.model.get("summary", {}).get(name) for run in self.runs)
+        """The mean over runs of a figure that the model recorded."""
+        return mean_of(run.summary.get(name) for run in self.runs)
 
 
 @dataclass(eq=False)
@@ -126,6 +173,10 @@ class Comparison:
     """What tells its data from that of the others, noise aside."""
     setting: Setting
     variants: list[ModelVariant]
+
+    def __post_init__(self) -> None:
+        for variant in self.variants:
+            variant.comparison = self
 
     @property
     def name(self) -> str:
@@ -151,20 +202,18 @@ class Comparison:
         """
         if any(run.validation() is None or not run.split for variant in self.variants for run in variant.runs):
             return None
-        options = [runs for variant in self.variants for runs in grouped(variant.runs, _split_of).values()]
-        chosen = [max(rivals, key=_merit) for rivals in grouped(options, lambda runs: _split_of(runs[0])).values()]
+        options = [runs for variant in self.variants for runs in grouped(variant.runs, lambda x: x.split).values()]
+        chosen = [max(rivals, key=_merit) for rivals in grouped(options, lambda runs: runs[0].split).values()]
         return ModelVariant("", [run for runs in chosen for run in runs]).tally.accuracy
 
 
-def best_first(comparisons: Sequence[Comparison]) -> list[tuple[Comparison, ModelVariant]]:
+def variants_of(comparisons: Sequence[Comparison]) -> list[ModelVariant]:
+    return [variant for comparison in comparisons for variant in comparison.variants]
+
+
+def best_first(variants: Iterable[ModelVariant]) -> list[ModelVariant]:
     """Each comparison's best variant, then each one's second best, and so on. Test conditions come last."""
-    found = [(rank, one, variant) for one in comparisons for rank, variant in enumerate(one.ranking)]
-    found.sort(key=lambda item: (bool(item[1].setting.condition), item[0]))
-    return [(one, variant) for _, one, variant in found]
-
-
-def _split_of(run: ScoredRun) -> str:
-    return run.split
+    return sorted(variants, key=lambda x: (bool(x.comparison.setting.condition), x.comparison.ranking.index(x)))
 
 
 def _merit(runs: Sequence[ScoredRun]) -> tuple[float, float]:
@@ -172,27 +221,22 @@ def _merit(runs: Sequence[ScoredRun]) -> tuple[float, float]:
     return -1 if accuracy is None else accuracy, -(loss or 0)
 
 
-def _repeating(sweep: Mapping[str, Any], wanted: bool) -> dict[str, Any]:
-    return {key: value for key, value in sweep.items() if (key.rpartition(".")[2] in _REPEATING) == wanted}
-
-
 def compare(runs: Sequence[ScoredRun]) -> list[Comparison]:
     """The runs as comparisons of variants, named by what tells them apart: own tests first, and by rising SNR."""
     comparisons = _comparisons(_variants([run for run in runs if not run.setting.condition], {}), runs)
-    trained_on = {variant: one.name for one in comparisons for variant in one.variants}
-    own = {run["model_id"]: variant for variant in trained_on for run in variant.runs if run["model_id"]}
+    own = {run["model_id"]: variant for variant in variants_of(comparisons) for run in variant.runs if run["model_id"]}
     applied = _variants([run for run in runs if run.setting.condition], own)
     for alike in grouped(applied, lambda variant: frozenset(run["model_id"] for run in variant.runs)).values():
         # What is the same wherever these models were applied belongs to their training.
-        sweeps = [_repeating(variant.runs[0].given.sweep, False) for variant in alike]
+        sweeps = [variant.first.sweep for variant in alike]
         for variant in alike:
             variant.training = {key: x for key, x in sweeps[0].items() if all(one.get(key) == x for one in sweeps)}
     for variant in applied:
         if variant.own:
             variant.name = variant.own.name
             if len(comparisons) > 1:
-                variant.name += f", trained on {trained_on[variant.own]}"
-            variant.training = variant.own.runs[0].given.sweep
+                variant.name += f", trained on {variant.own.comparison.name}"
+            variant.training = variant.own.first.given.sweep
         else:
             differing = {k: x for k, x in variant.training.items() if any(v.training.get(k) != x for v in applied)}
             words = [_phrase(key, x) for key, x in differing.items() if not _is_of_model(key, ())]
@@ -206,14 +250,13 @@ def _is_of_model(key: str, stages: Collection[str]) -> bool:
 
 
 def _swept(run: ScoredRun, stages: Collection[str], of_model: bool) -> dict[str, Any]:
-    return {key: x for key, x in _repeating(run.given.sweep, False).items() if of_model == _is_of_model(key, stages)}
+    return {key: x for key, x in run.sweep.items() if of_model == _is_of_model(key, stages)}
 
 
 def _variants(runs: Sequence[ScoredRun], own: Mapping[str, ModelVariant]) -> list[ModelVariant]:
     def identity(run: ScoredRun) -> Hashable:
-        sweep = _repeating(run.given.sweep, False)
-        parameters = None if sweep or run.given.stage else run.model.get("parameters")
-        return run.given.stage, json.dumps([sweep, run.plugin, parameters]), run.setting, own.get(run["model_id"])
+        parameters = None if run.sweep or run.given.stage else run.model.get("parameters")
+        return run.given.stage, json.dumps([run.sweep, run.plugin, parameters]), run.setting, own.get(run["model_id"])
 
     stages, pools = {run.given.stage for run in runs}, grouped(runs, identity).values()
     variants = [
@@ -229,8 +272,8 @@ def _comparisons(variants: Sequence[ModelVariant], runs: Sequence[ScoredRun]) ->
     several_origins = len({run.setting.origin for run in runs}) > 1
 
     def situation(variant: ModelVariant) -> tuple[tuple[str, ...], Setting, frozenset[str]]:
-        setting, shown = variant.runs[0].setting, (".snr_db", ".pol", ".protocol", ".by")  # by the setting itself
-        swept = {key: x for key, x in _swept(variant.runs[0], stages, False).items() if key not in variant.training}
+        setting, shown = variant.first.setting, (".snr_db", ".pol", ".protocol", ".by")  # by the setting itself
+        swept = {key: x for key, x in _swept(variant.first, stages, False).items() if key not in variant.training}
         words = [_phrase(key, value) for key, value in swept.items() if not key.endswith(shown)]
         if several_channels:
             words.append(setting.channels.replace("HH, HV, VH, VV", "full polarization"))
@@ -242,7 +285,7 @@ def _comparisons(variants: Sequence[ModelVariant], runs: Sequence[ScoredRun]) ->
     found = []
     for (words, *_), alike in grouped(variants, situation).items():
         # One set of data may differ from the training data of some models only.
-        settings = [variant.runs[0].setting for variant in alike]
+        settings = [variant.first.setting for variant in alike]
         setting = next((one for one in settings if one.noise and one.noise in one.condition), settings[0])
         # The predictions do not see a change such as that of elevation, which only the swept words tell.
         needless = (setting.noise, "as in training") if words else (setting.noise,)
@@ -270,28 +313,27 @@ def _tell_apart(comparisons: Sequence[Comparison]) -> None:
     clashing = {name for one in comparisons for name, n in Counter(v.name for v in one.variants).items() if n > 1}
     for comparison in comparisons:
         for variant in comparison.variants:
-            if variant.name in clashing and (stage := variant.runs[0].given.stage):
+            if variant.name in clashing and (stage := variant.first.given.stage):
                 variant.name += f" [{stage}]"
         for alike in grouped(comparison.variants, lambda variant: variant.name).values():
             for number, variant in enumerate(alike[1:], 2):
                 variant.name += f" #{number}"
     for twins in grouped(comparisons, lambda one: (one.name, one.setting.protocol)).values():
-        stages = [one.variants[0].runs[0].given.stage for one in twins]
+        stages = [one.variants[0].first.given.stage for one in twins]
         for number, (twin, stage) in enumerate(zip(twins, stages, strict=True) if len(twins) > 1 else (), 1):
             twin.data = ", ".join(filter(None, (twin.data, stage if stages.count(stage) == 1 else f"set {number}")))
 
 
 def _model_name(run: ScoredRun, swept: Mapping[str, Any]) -> str:
     chosen = [value for key, value in swept.items() if key.endswith(".model") and run.plugin in str(value)]
-    fitted = run.model.get("summary", {})  # a parameter that was left open, and that the model reports
+    fitted = run.summary  # a parameter that was left open, and that the model reports
     swept = {key: "learned" if x is None and key.rpartition(".")[2] in fitted else x for key, x in swept.items()}
     options = [_phrase(key, value) for key, value in swept.items() if not key.endswith(".model")]
     return ", ".join([_words(chosen[-1]) if chosen else run.plugin, *options])
 
 
 def _phrase(key: str, value: Any) -> str:
-    name = key.rpartition(".")[2]
-    return f"{name} {_words(value)}"
+    return f"{key.rpartition('.')[2]} {_words(value)}"
 
 
 def _words(value: Any) -> str:

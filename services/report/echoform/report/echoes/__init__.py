@@ -10,7 +10,7 @@ from echoform.signal.cuts import SYMBOLS, Cut, EchoSet, degrees, spread
 
 from ..blocks import Block, Card, Section, png
 from ..lineage import Lineage, settings_of
-from ..tables import RCS, counted, gigahertz, grouped
+from ..tables import RCS, counted, csv_name, gigahertz, grouped
 from .cross_section import CrossSection, cuts_of, labelled, overlays
 from .hot_spots import hot_spot_section
 from .isar import isar_section
@@ -38,7 +38,7 @@ def echo_sections(
         list(map(CrossSection, map(EchoSet, some), lineage.variants(some)))
         for some in (main, [dataset for dataset in found if dataset not in main])
     )
-    files = {f"rcs{_suffix(n)}.csv": one.columns() for n, one in enumerate(sets + others, 1)}
+    files = {csv_name("rcs", n): one.columns() for n, one in enumerate(sets + others, 1)}
     patterns = _patterns(sets, level, sector) if examples else []
     text = "The later tables hold the aspects of the images. " if others else ""
     if not all(one.scale is RCS for one in sets):
@@ -49,23 +49,15 @@ def echo_sections(
     text = _shown(len(maps), sets, "The report's parameter “examples” draws more. ")
     if "isar" not in by_kind:
         text += "For ISAR images, add an “isar” stage."
-    is_timed = all(cut.moving == "time" for one in sets for cut in cuts_of(one.echoes))
+    along = "time" if all(cut.moving == "time" for one in sets for cut in cuts_of(one.echoes)) else "aspect"
     return [
         overlay_section([one for one in inputs if one.kind == "comparison"], lineage),
         hot_spot_section(sets, by_kind.get("hotspots", []), lineage),
         Section("Targets", _targets(sets, main, lineage)),
         Section("Radar cross-section" if any(one.scale is RCS for one in sets) else "Echo level", patterns),
-        Section(
-            "Range against time" if is_timed else "Range against aspect",
-            [Block(text=text, charts=maps)] if maps else [],
-        ),
+        Section(f"Range against {along}", [Block(text=text, charts=maps)] if maps else []),
         isar_section(by_kind.get("isar", []), lineage),
     ]
-
-
-def _suffix(number: int) -> str:
-    """Of the name of a file, where there may be several."""
-    return f"-{number}" if number > 1 else ""
 
 
 def _shown(count: int, sets: Sequence[CrossSection], hint: str = "") -> str:
@@ -83,7 +75,7 @@ def _patterns(sets: Sequence[CrossSection], level: float | None, sector: float) 
     for n, lines in enumerate(by_axis.values(), 1):
         common, names = labelled(lines)
         blocks.append(Block(charts=overlays(common, names, note)))
-        blocks += statistics(common, names, level, sector, _suffix(n))
+        blocks += statistics(common, names, level, sector, csv_name("rcs-statistics", n))
     return blocks
 
 
@@ -105,13 +97,13 @@ def _targets(sets: Sequence[CrossSection], datasets: Sequence[Dataset], lineage:
             size, triangles, preview = (echoes.about(name, fact) for fact in ("size", "triangles", "preview"))
             facts = [] if size is None else [" \N{MULTIPLICATION SIGN} ".join(f"{x:.4g}" for x in size) + " m"]
             facts += [] if triangles is None else [f"{triangles:,} triangles"]
-            card = Card(name, [", ".join(facts), settings_of(dataset, name)], picture=png(preview))
-            if card not in cards:
-                cards.append(card)
+            target = Card(name, [", ".join(facts), settings_of(dataset, name)], picture=png(preview))
+            if target not in cards:
+                cards.append(target)
         facts = [
             counted(len(dataset), "echo", "es"),
             lineage.origin(dataset),
-            _listed("at", one.echoes.frequency, gigahertz),
+            _listed("at", echoes.frequency, gigahertz),
         ]
         facts += [_listed(SYMBOLS[name], np.unique(values), degrees) for name, values in echoes.angles.items()]
         if echoes.has_time:
@@ -119,7 +111,7 @@ def _targets(sets: Sequence[CrossSection], datasets: Sequence[Dataset], lineage:
         if not dataset.attributes["has_phase"]:
             facts.append("no phase, and so no range")
         if "unfinished_power" in echoes:
-            facts.append(f"a mean {echoes['unfinished_power'].mean():.2%} of the power in beams that were stopped")
+            facts.append(f"a mean {echoes['unfinished_power'].mean():.2%} of the power in ray tubes that were stopped")
         if len(shown) < len(names):
             facts.append(f"{len(shown)} of the {len(names):,} targets are shown")
         sentence = "; ".join(facts) + "."

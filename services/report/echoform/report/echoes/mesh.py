@@ -78,8 +78,8 @@ def _surface(mesh: Array, level: Array, names: Array, scale: tuple[int, int]) ->
 
 def _scene(points: Array, look: Array) -> dict[str, object]:
     """Axes to scale round the (point, 3), seen from beside the radar, so that its line shows."""
-    room = 0.02 * np.ptp(points, axis=0).max()
-    low, high = points.min(axis=0) - room, points.max(axis=0) + room
+    margin = 0.02 * np.ptp(points, axis=0).max()
+    low, high = points.min(axis=0) - margin, points.max(axis=0) + margin
     extent = high - low
     axes = {
         f"{name}axis": {"title": {"text": f"{name} (m)"}, "range": [a, b], "nticks": n}

@@ -13,7 +13,7 @@ from echoform.signal.cuts import degrees, spots
 from ..blocks import Block, Section
 from ..charts import AXIS_LABELS, COLORS, Chart, axis, heatmap, line, plot
 from ..lineage import Lineage, in_words
-from ..tables import CsvRow, Scale, Table, gigahertz, joined, number
+from ..tables import CsvRow, Scale, Table, csv_name, gigahertz, joined, number
 from .range_map import DEPTH_DB
 
 _MOST_PAIRS = 8
@@ -35,7 +35,7 @@ def overlay_section(datasets: Sequence[Dataset], lineage: Lineage) -> Section:
             text += f" The first {_MOST_PAIRS} of the {len(pairs)} cuts are drawn."
         rows = [_row(pair, pol) for pair in pairs for pol in pair.error_db]
         records = [{**variant, **_record(pair, pol)} for pair in pairs for pol in pair.error_db]
-        files = {f"comparison{f'-{count}' if count > 1 else ''}.csv": records}
+        files = {csv_name("comparison", count): records}
         text = " ".join([text, *data.attributes["warnings"]])
         blocks += [
             Block(in_words(variant), text, table=Table(_HEADER, rows, 2), files=files),
@@ -67,10 +67,8 @@ def overlay_charts(data: Data, variant: CsvRow) -> list[Chart]:
         if pair.image is not None:
             images = data["image"][pair.image].max(axis=1)
             scale = _unit(data), math.ceil(images.max()) - DEPTH_DB, math.ceil(images.max())
-            x, y = (
-                ("cross-range (m)", data["image_cross_range"][pair.image]),
-                ("range (m)", data["image_range"][pair.image]),
-            )
+            x = "cross-range (m)", data["image_cross_range"][pair.image]
+            y = "range (m)", data["image_range"][pair.image]
             note = f"Each cell with its strongest polarization. Zero is {zero}."
             for side, image in zip(data.attributes["sides"], images, strict=True):
                 more = {"note": note, "to_scale": True, "about": {**about, "set": side}}
@@ -107,7 +105,7 @@ def _overlay(title: str, data: Data, x: tuple[str, Array], levels: Array, **more
     ]
     floor = float(levels[0].max()) - data.attributes["floor_db"]
     level = axis(_unit(data), autorangeoptions={"clipmin": floor})
-    return plot(title, x[0], _unit(data), lines, layout={"yaxis": level}, **more)
+    return plot(title, x[0], level, lines, **more)
 
 
 def _row(pair: Pair, pol: str) -> list[str]:

@@ -11,7 +11,7 @@ from echoform.signal.cuts import FLOOR_DBSM, Cut, EchoSet, dbsm, spots
 
 from ..charts import AXIS_LABELS, Chart, line, plot
 from ..lineage import in_words
-from ..tables import Cell, CsvRow, Table, gigahertz, joined, number, percent
+from ..tables import Cell, CsvRow, Row, Table, gigahertz, joined, number, percent
 from .cross_section import about_cut, cuts_of
 
 _MOST_ROWS, _MOST_COLUMNS, _MOST_LINES, _MOST_MARKED = 12, 5, 7, 3
@@ -54,7 +54,7 @@ class Parts:
 
     def table(self) -> Table:
         """With a column for each aspect that has hot spots, or else for the peak."""
-        rows: list[list[Cell | str]] = []
+        rows: list[Row] = []
         for n, (by, name, field) in enumerate(self._fields()):
             if by == "part" and n >= _MOST_ROWS:
                 continue

@@ -8,7 +8,7 @@ from echoform.contracts import Array
 from echoform.signal.cuts import FLOOR_DBSM, SYMBOLS, degrees
 
 from ..blocks import Block
-from ..tables import RCS, Cell, CsvRow, Table, number, percent
+from ..tables import RCS, Cell, CsvRow, Row, Table, number, percent
 from .cross_section import Line
 
 _PERCENTILES = (10, 50, 90)
@@ -16,15 +16,14 @@ _UNITS = {"frequency": "GHz", "time": "s"}
 _MOST_UNFOLDED, _MOST_ROWS = 12, 24
 
 
-def statistics(common: str, names: Mapping[Line, str], level: float | None, width: float, suffix: str) -> list[Block]:
-    scale = next(iter(names)).scale
+def statistics(common: str, names: Mapping[Line, str], level: float | None, width: float, file: str) -> list[Block]:
+    first, sectors = next(iter(names)), []
+    scale, along, pol = first.scale, first.along, first.facets["Polarization"]
     if level is None or scale is not RCS:
         level = 10 * np.ceil(max(np.median(one.level) for one in names) / 10 + 1e-6)
-    along, sectors = next(iter(names)).along, []
-    first = next(iter(names)).facets["Polarization"]
     facets = dict.fromkeys(facet for one in names for facet in one.facets)
     labels = [facet for facet in facets if len({one.facets.get(facet) for one in names}) > 1] or ["Target"]
-    rows: list[list[Cell | str]] = []
+    rows: list[Row] = []
     records: list[CsvRow] = []
     for one in names:
         # Each aspect reaches halfway to its neighbours.
@@ -34,7 +33,7 @@ def statistics(common: str, names: Mapping[Line, str], level: float | None, widt
         found = {key: _figures(one.x[part], one.level[part], weight[part], level) for key, part in parts.items()}
         start = {**one.about, "along": along, f"level_{scale.column}": level}
         records += [start | {"sector": "all" if key is None else key} | figures for key, figures in found.items()]
-        if one.facets["Polarization"] != first and len(names) > _MOST_ROWS:
+        if one.facets["Polarization"] != pol and len(names) > _MOST_ROWS:
             continue
         whole = found.pop(None)
         place = degrees(whole["peak_at"]) if along in SYMBOLS else f"{whole['peak_at']:.5g} {_UNITS[along]}"
@@ -43,19 +42,13 @@ def statistics(common: str, names: Mapping[Line, str], level: float | None, widt
         peak = Cell(_level(whole["peak"]), f"at {place}" if has_echo else "", strong=True)
         rows.append([*(one.facets.get(facet, "") for facet in labels), peak, *levels, percent(whole["above"])])
         sectors.append({key: Cell(_level(x["mean"]), _level(x["p50"], x["peak"])) for key, x in found.items()})
-    header: list[Cell | str] = [
-        *labels,
-        "Peak",
-        "Mean",
-        *(Cell(f"{n}th", "percentile") for n in _PERCENTILES),
-        Cell("% above", f"{number(level, 'g')} {scale.unit}"),
-    ]
+    percentiles = [Cell(f"{n}th", "percentile") for n in _PERCENTILES]
+    header: Row = [*labels, "Peak", "Mean", *percentiles, Cell("% above", f"{number(level, 'g')} {scale.unit}")]
     text, is_open = f"{common}: {scale.label}. Means are of power.".lstrip(": "), len(rows) <= _MOST_UNFOLDED
     if len(rows) < len(names):
-        text += f" Only {first} is listed; the file has every polarization."
-    files = {f"rcs-statistics{suffix}.csv": records}
+        text += f" Only {pol} is listed; the file has every polarization."
     table = Table(header, rows, len(labels))
-    blocks = [Block("Peak and percentiles", text, table=table, files=files, unfolded=is_open)]
+    blocks = [Block("Peak and percentiles", text, table=table, files={file: records}, unfolded=is_open)]
     if len(keys := list(dict.fromkeys(key for cells in sectors for key in cells))) > 1:
         rows = [[*row[: len(labels)], *(x.get(key, "") for key in keys)] for row, x in zip(rows, sectors, strict=True)]
         last = max(one.x[-1] for one in names) + width
