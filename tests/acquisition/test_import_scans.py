@@ -76,6 +76,17 @@ def test_every_format_in_either_orientation(tmp_path, name, writer, turned):
     assert (scans["id"].tolist(), scans["pol"].tolist(), "label" in scans) == (["a"], ["unknown"], False)
 
 
+def test_a_column_of_complex_numbers_in_brackets_can_be_left_out(tmp_path):
+    np.savetxt(tmp_path / "a.txt", values := matrix(0) + 1j * matrix(1))
+    np.testing.assert_array_equal(read(tmp_path, headings=["ignore"])["signal"], [[values[:, 1:]]])
+
+
+def test_a_row_of_headings_alone_is_refused(tmp_path):
+    np.save(tmp_path / "a.npy", matrix().T[:1])
+    with pytest.raises(InputError, match=r"a.npy: found no line of numbers"):
+        read(tmp_path, header=True)
+
+
 def test_reverse_and_conjugate(tmp_path):
     np.save(tmp_path / "a.npy", matrix(0) + 1j * matrix(1))
     signal = read(tmp_path, reverse=True, conjugate=True)["signal"][0, 0]
@@ -141,11 +152,12 @@ def test_a_data_frames_numbering_is_not_data(tmp_path):
         ("a.csv", b"265;10.364\n-4.291;7", r"a.csv:1: cannot tell whether 10.364 means that or 10364"),
         ("a.csv", b'265,"10,364"\n"-4,291",7', r"a.csv:1: cannot tell whether 10.364"),
         ("a.csv", b"1,5,3\n4,(2),6\n", r"a.csv:2: expected a number in column 2, found '\(2\)'"),
-        ("a.txt", b"9 1 7\n8 5 2\n7 0 4\n6 3 3", r"a.txt has 4 rows of 2 numbers without the first column"),
-        ("a.txt", b"1 5 3\n4 5 6\n", r"a.txt has 2 rows of 3 numbers, but a sweep has 8 points"),
+        ("a.txt", b"9 1 7\n8 5 2\n7 0 4\n6 3 3", r"a.txt: has 4 rows of 2 numbers without the first column"),
+        ("a.txt", b"1 5 3\n4 5 6\n", r"a.txt: has 2 rows of 3 numbers, but a sweep has 8 points"),
         ("a.npy", b"junk", r"a.npy: cannot be read"),
         ("a.mat", b"junk", r"a.mat: cannot be read"),
-        ("1.s1p", b"junk", r"1.s1p:1: cannot be read"),
+        ("1.s1p", b"# GHz\njunk", r"1.s1p:2: expected a number in column 1, found 'junk'$"),
+        ("1.s1p", b"# GHz\n1 .5 0\n2 .5", r"1.s1p:3: found 2 numbers, but expected 3"),
     ],
 )
 def test_an_unreadable_file_is_named(tmp_path, name, content, message):

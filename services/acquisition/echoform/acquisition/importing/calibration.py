@@ -9,6 +9,7 @@ from echoform.contracts import Array, Data, InputError
 from echoform.contracts.units import POLARIZATIONS
 
 from .columns import WOBBLE, check_same_axis
+from .recordings import angles_of
 from .reflectors import Reflector
 
 
@@ -55,7 +56,7 @@ def _root(ratio: Array) -> Array:
 
 def _aspects(data: Data) -> Array:
     """(sample, 2) theta and phi."""
-    return np.column_stack([data[role] if role in data else np.zeros(len(data["field"])) for role in ("theta", "phi")])
+    return np.column_stack([angles_of(data, "theta"), angles_of(data, "phi")])
 
 
 def _same_aspects(path: Path, room: Data, measured: Data) -> list[int] | None:

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,11 +12,12 @@ import numpy as np
 from echoform.contracts import Array, InputError
 from echoform.contracts.units import POLARIZATIONS
 
-from .files import compile_pattern, listed, natural_order
+from .errors import FileError, listed, reading
+from .files import natural_order
 from .formats import SUFFIXES
 from .formats.touchstone import is_touchstone
 from .headings import read_heading
-from .series import Coordinate, Place, Recording, end_to_end, gathered, series
+from .series import Coordinate, Recording, end_to_end, gathered, series
 from .table import Table, check_spelling, read_table, yes_or_no
 
 DEFAULT_PATTERNS = ("{label}_{slot}_{pol}_{scene}", "{scene}_{pol}")
@@ -26,6 +27,12 @@ _POLS = (*POLARIZATIONS, "unknown")
 _POL_WORD = re.compile(r"(?i)[-_ .]?(?<![a-z])(?P<pol>[hv]{2})(?![a-z])")
 _LAST_NUMBER = re.compile(r"\d+(?=[^\d/]*$)")
 _SLOT_LABEL = re.compile(r"label_?(\d+)")
+_FIELD = re.compile(r"\{([A-Za-z_]\w*)\}|(\*)")
+_FIELD_FORMS = {
+    "pol": "[hv]{2}",
+    "slot": r"\d+",
+    **dict.fromkeys(("position", "theta", "phi", "elevation"), r"[-+]?\d+(?:[.,]\d+)?(?:[cm]?m|deg|rad|°)?"),
+}
 _TAKEN_NAMES = ("id", "piece", "sample", "signal", "sweep", "frequency", "position")
 
 _Fields = dict[str, str]
@@ -68,14 +75,10 @@ def catalogue(
         raise InputError(f"{path} holds nothing but the manifest, the background or the reflector")
     folder = path if path.is_dir() else path.parent
     table = read_table(manifest, ["file"]) if manifest else None
-    fields: Iterable[str] = ()
-    if table:
-        fields = table.header
-    elif pattern:
-        fields = compile_pattern(pattern, SUFFIXES).groupindex
+    fields = table.header if table else list(_compiled(pattern).groupindex) if pattern else []
     coordinates = [key for key in fields if key in roles or ("phi" in roles and read_heading(key).role in roles)]
     if coordinates:
-        recordings = [Recording(file, (file,)) for file in files]
+        recordings = [Recording(file, {file: {}}) for file in files]
     else:
         recordings = _by_numbers(files, roles, is_one_sweep, table)
     if manifest and table:
@@ -99,12 +102,12 @@ def _by_numbers(
         return series(files, roles, single=True)
     if "phi" in roles and not table:
         return series(others, roles, single=False) + series(analysers, roles, single=True)
-    return [Recording(file, (file,)) for file in others] + series(analysers, roles, single=True)
+    return [Recording(file, {file: {}}) for file in others] + series(analysers, roles, single=True)
 
 
 def _name(recording: Recording, folder: Path) -> str:
     """The path from the folder, with no suffix."""
-    path = recording.path.with_suffix("") if recording.files == (recording.path,) else recording.path
+    path = recording.path.with_suffix("") if recording.path in recording.files else recording.path
     return _composed("/".join(path.parts[len(folder.parts) :]) or folder.name)
 
 
@@ -113,16 +116,33 @@ def _composed(name: str) -> str:
     return unicodedata.normalize("NFC", name)
 
 
+def _compiled(pattern: str) -> re.Pattern[str]:
+    """`{label}_{pol}_*` as an expression that captures each field from the end of a path that has lost its suffix."""
+    pattern = pattern.rpartition(".")[0] if Path(pattern).suffix.lower() in SUFFIXES else pattern
+    expression, end, names = "", 0, set()
+    for field in _FIELD.finditer(pattern):
+        name = (field[1] or "").casefold()
+        if name and name in names:
+            raise InputError(f"the pattern '{pattern}' has {{{name}}} twice. Write * for one of them")
+        names.add(name)
+        expression += re.escape(pattern[end : field.start()])
+        expression += f"(?P<{name}>{_FIELD_FORMS.get(name, '[^/]+?')})" if name else "[^/]*?"
+        end = field.end()
+    if not any(names):
+        raise InputError(f"the pattern '{pattern}' has no field. Write one such as '{{label}}_{{scene}}'")
+    return re.compile(rf"(?:^|/){expression}{re.escape(pattern[end:])}$", re.IGNORECASE)
+
+
 def _from_pattern(
     pattern: str | None, folder: Path, recordings: Sequence[Recording], coordinates: Sequence[str]
 ) -> list[_Described]:
     names = [_name(recording, folder) for recording in recordings]
     for candidate in [pattern] if pattern else DEFAULT_PATTERNS:
-        expression = compile_pattern(candidate, SUFFIXES)
+        expression = _compiled(candidate)
         matches = []
         for recording, name in zip(recordings, names, strict=True):
             # A series that is named by its folder has files below that, for a last `*` to stand for.
-            to_files = recording.path == recording.files[0].parent and re.search(r"/\*(\.\w+)?$", candidate)
+            to_files = recording.path == next(iter(recording.files)).parent and re.search(r"/\*(\.\w+)?$", candidate)
             spellings = [name, f"{name}/*"] if to_files else []
             matches.append(next(filter(None, map(expression.search, [*spellings, f"{folder.name}/{name}"])), None))
         strays = [recording.path for recording, match in zip(recordings, matches, strict=True) if not match]
@@ -173,18 +193,16 @@ def _from_manifest(
     for row in table.rows:
         fields = dict(row.cells)
         name = fields.pop("file").replace("\\", "/").removeprefix("./").rstrip("/")
-        try:
+        with reading(manifest, row.line):
             if len(by_name[name]) != 1:
-                raise InputError(f"{'several data files are' if by_name[name] else 'no data file is'} named '{name}'")
+                raise FileError(f"{'several data files are' if by_name[name] else 'no data file is'} named '{name}'")
             [recording] = by_name[name]
             if line_of.setdefault(recording, row.line) != row.line:
-                raise InputError(f"'{name}' is on line {line_of[recording]} too")
+                raise FileError(f"'{name}' is on line {line_of[recording]} too")
             if yes_or_no(fields.pop("use", ""), default=True):
                 own = _name(recording, folder)
                 scene = fields.get("scene") or ((own.rpartition("/")[0] or folder.name) if by_file else own)
                 entries.append((recording, _checked({**fields, "scene": scene})))
-        except InputError as error:
-            raise InputError(f"{manifest}:{row.line}: {error}") from None
     if strays := [recording.path for recording in recordings if recording not in line_of]:
         raise InputError(f"not in {manifest}: {listed(strays)}. Add them, or list them in `exclude`")
     if not entries:
@@ -195,9 +213,9 @@ def _from_manifest(
 def _checked(fields: _Fields) -> _Fields:
     pol = fields.get("pol", "").upper()
     if pol not in (*POLARIZATIONS, "", "UNKNOWN"):
-        raise InputError(f"expected a polarization among {', '.join(POLARIZATIONS)}, found '{fields['pol']}'")
+        raise FileError(f"expected a polarization among {', '.join(POLARIZATIONS)}, found '{fields['pol']}'")
     if fields.get("slot") and not fields["slot"].isdecimal():
-        raise InputError(f"expected a whole number as slot, found '{fields['slot']}'")
+        raise FileError(f"expected a whole number as slot, found '{fields['slot']}'")
     fields = {**fields, "pol": pol if pol in POLARIZATIONS else "unknown"}
     if "background" in fields:
         fields["background"] = "yes" if yes_or_no(fields["background"]) else "no"
@@ -205,10 +223,12 @@ def _checked(fields: _Fields) -> _Fields:
 
 
 def _pair(described: Sequence[_Described], coordinates: Sequence[str], has_arcs: bool) -> list[Entry]:
-    members: dict[str, dict[str, list[tuple[Recording, Place, _Fields]]]] = defaultdict(lambda: defaultdict(list))
+    members: dict[str, dict[str, list[_Described]]] = defaultdict(lambda: defaultdict(list))
     for recording, raw in described:
         fields = _checked(raw)
-        place = dict(_coordinate(recording.path, key, fields.pop(key)) for key in coordinates)
+        if coordinates:
+            place = dict(_coordinate(recording.path, key, fields.pop(key)) for key in coordinates)
+            recording = Recording(recording.path, {recording.path: place})
         name = "_".join(filter(None, (fields.get(key) for key in ("label", "slot", "scene", "take"))))
         alike = members[name][pol := fields.pop("pol")]
         if alike and not coordinates and not (has_arcs and alike[0][0].path.stem != recording.path.stem):
@@ -216,30 +236,24 @@ def _pair(described: Sequence[_Described], coordinates: Sequence[str], has_arcs:
                 f"{alike[0][0].path} and {recording.path} are both '{name}' in polarization {pol}. "
                 "Tell them apart by `scene` or `take`, or list one in `exclude`"
             )
-        alike.append((recording, place, fields))
+        alike.append((recording, fields))
     pols = [pol for pol in _POLS if any(pol in found for found in members.values())]
-    unpaired = [
-        f"{next(iter(found.values()))[0][0].path} has no {pol} (in {name!r})"
-        for name, found in members.items()
-        for pol in pols
-        if pol not in found
-    ]
-    if unpaired:
-        raise InputError(f"all need the same polarizations, but {listed(unpaired)}")
     entries = []
     for name, found in members.items():
-        recordings = {pol: end_to_end([one for one, _, _ in found[pol]]) for pol in pols}
-        for pol in pols if coordinates else ():
-            recordings[pol] = gathered(recordings[pol].path.parent, [(one.path, place) for one, place, _ in found[pol]])
-        fields = _agreed_fields([(one, fields) for alike in found.values() for one, _, fields in alike])
-        entries.append(Entry(name, recordings, fields))
+        recordings = {pol: end_to_end([one for one, _ in found[pol]]) for pol in pols if pol in found}
+        if coordinates:
+            recordings = {pol: gathered(one.path.parent, one.files) for pol, one in recordings.items()}
+        entries.append(Entry(name, recordings, _agreed_fields([one for alike in found.values() for one in alike])))
+    lacking = [(entry, pol) for entry in entries for pol in pols if pol not in entry.recordings]
+    if unpaired := [f"{entry.path} has no {pol} (in {entry.name!r})" for entry, pol in lacking]:
+        raise InputError(f"all need the same polarizations, but {listed(unpaired)}")
     return sorted(entries, key=lambda e: [*map(natural_order, (e.fields["scene"], e.fields.get("slot", ""), e.name))])
 
 
-def with_arcs_joined(entries: Sequence[Entry], continues: Callable[[Entry, Entry], bool]) -> Sequence[Entry]:
+def with_arcs_joined(entries: Sequence[Entry], arc: Callable[[Entry], Array]) -> Sequence[Entry]:
     """Those that differ only in a last number become one, if the first two of them are pieces of one turn.
 
-    Unless the very first two are, no more files are opened to find out.
+    `arc` reads an entry's distinct values of phi. Unless the very first two are one turn, no more files are opened.
     """
     alike: dict[tuple[str, ...], list[Entry]] = defaultdict(list)
     for entry in entries:
@@ -248,7 +262,7 @@ def with_arcs_joined(entries: Sequence[Entry], continues: Callable[[Entry, Entry
     joined: list[Entry] = []
     has_arcs = False
     for scene, pieces in zip(_shortened([key[0] for key in alike]), alike.values(), strict=True):
-        if len(pieces) > 1 and continues(*pieces[:2]):
+        if len(pieces) > 1 and _are_one_turn(arc(pieces[0]), arc(pieces[1])):
             recordings = {pol: end_to_end([one.recordings[pol] for one in pieces]) for pol in pieces[0].recordings}
             joined.append(Entry(_LAST_NUMBER.sub("", pieces[0].name), recordings, {**pieces[0].fields, "scene": scene}))
             has_arcs = True
@@ -257,6 +271,15 @@ def with_arcs_joined(entries: Sequence[Entry], continues: Callable[[Entry, Entry
         else:
             joined += pieces
     return joined
+
+
+def _are_one_turn(first: Array, second: Array) -> bool:
+    """Whether one arc of rising angles begins where the other ends, within a step or so."""
+    if len(first) < 2 or len(second) < 2:
+        return False
+    step = np.diff(first).max()
+    gaps = ((later[0] - earlier[-1] + step / 2) % 360 / step for earlier, later in ((first, second), (second, first)))
+    return bool(min(gaps) < 2 and np.ptp(first) + np.ptp(second) < 360 + step and first[0] != second[0])
 
 
 def _coordinate(path: Path, key: str, text: str) -> tuple[str, Coordinate]:

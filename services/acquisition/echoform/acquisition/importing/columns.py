@@ -1,13 +1,14 @@
 """A file's columns or arrays. One that is an axis is used, or else checked against the pipeline's."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from echoform.contracts import Array, InputError
 
+from .errors import FileError
 from .headings import ANGLES, UNITS_OF, Heading
 
 WOBBLE = 0.05
@@ -19,14 +20,6 @@ SETTLE_EDGE = (
 _LOWEST_HERTZ = 1e6  # a smaller number with no unit may be MHz or GHz
 _DECIMALS = {"frequency": 3, "position": 12, "range": 12}
 _SHOWN_IN = {"frequency": ("GHz", 1e9), "position": ("m", 1.0), "range": ("m", 1.0)}
-
-
-class UnsetError(InputError):
-    """The file leaves open what a setting must say. `inspect` goes on with the example."""
-
-    def __init__(self, message: str, example: Mapping[str, Any] | None = None) -> None:
-        super().__init__(message)
-        self.example = example or {}
 
 
 class Column(NamedTuple):
@@ -59,13 +52,13 @@ class Column(NamedTuple):
         first, count = self.values[0], len(self.values)
         return not self.heading.unit and first in (0, 1) and np.array_equal(self.values, first + np.arange(count))
 
-    def leave_out(self, path: Path, reason: str) -> None:
+    def leave_out(self, reason: str) -> None:
         """The one gate for a column that has no place in the dataset. It is an error unless that cannot matter."""
         name = self.heading.text
         if self.doubtful:
-            raise InputError(f"{path}: {name} has {self}, like an axis. {SETTLE_EDGE}")
+            raise FileError(f"{name} has {self}, like an axis. {SETTLE_EDGE}")
         if not (self.loose or self.role in ("index", "time", "id")):
-            raise InputError(f"{path}: '{name}' {reason}. To do without it, set `headings: {{'{name}': ignore}}`")
+            raise FileError(f"'{name}' {reason}. To do without it, set `headings: {{'{name}': ignore}}`")
 
     def __str__(self) -> str:
         values = self.values.ravel()
@@ -79,6 +72,10 @@ def find(columns: Sequence[Column], role: str) -> Column | None:
     """Of several with one role, the one whose heading says nothing else."""
     found = [one for one in columns if one.heading.role == role]
     return min(found, key=lambda one: bool(one.heading.stem)) if found else None
+
+
+def end_to_end(columns: Sequence[Column]) -> Column:
+    return columns[0].holding(np.concatenate([one.values for one in columns]))
 
 
 def runs_evenly(values: Array) -> bool:
@@ -105,14 +102,14 @@ def _rounding(values: Array) -> float:
     return 0.0
 
 
-def axis_values(path: Path, column: Column, expected: Array | None = None, setting: str = "") -> Array:
+def axis_values(column: Column, expected: Array | None = None, setting: str = "") -> Array:
     """In Hz, metres or degrees. If the pipeline gives the axis too, as `setting`, the two must agree."""
     role, unit, name = column.role, column.heading.unit, column.heading.text
     units = UNITS_OF[role]
     if column.values.dtype.kind not in "iuf" or not np.isfinite(column.values).all():
-        raise InputError(f"{path}: '{name}' should hold a number for each {role}")
+        raise FileError(f"'{name}' should hold a number for each {role}")
     if unit and unit not in units:
-        raise InputError(f"{path}: '{name}' is in {unit}, which is not a unit of {role}")
+        raise FileError(f"'{name}' is in {unit}, which is not a unit of {role}")
     values = column.values.astype(np.float64)
     if expected is not None:
         for scale in [units[unit]] if unit else units.values():
@@ -120,23 +117,20 @@ def axis_values(path: Path, column: Column, expected: Array | None = None, setti
                 return angles
             if _agrees(values, expected / scale, role):
                 return expected
-        advice = f"If that is the {role} axis, correct {setting}. {SETTLE_EDGE}"
-        raise InputError(
-            f"{path}: {name} has {column}, but {setting} gives {describe_axis(role, expected)}. "
-            + (advice if column.doubtful else f"Correct {setting}, or leave it out")
-        )
+        advice = f"Correct {setting}, or leave it out"
+        if column.doubtful:
+            advice = f"If that is the {role} axis, correct {setting}. {SETTLE_EDGE}"
+        raise FileError(f"{name} has {column}, but {setting} gives {describe_axis(role, expected)}. {advice}")
     if column.unnamed:
-        raise InputError(f"{path}: {name} has {column}, and no name. If they are the {role}s, set {setting} to agree")
+        raise FileError(f"{name} has {column}, and no name. If they are the {role}s, set {setting} to agree")
     if unit:
         return values if units[unit] == 1 else np.round(values * units[unit], _DECIMALS.get(role, 9))
     in_radians = not _rounding(values) >= 1e-3 and _rounding(np.degrees(values)) >= 1e-2 and abs(values).max() < 6.3
     if (role in ANGLES and not in_radians) or (role == "frequency" and values.max() >= _LOWEST_HERTZ):
         return values
     example = "rad" if role in ANGLES else _SHOWN_IN[role][0]
-    raise InputError(
-        f"{path}: {name} has {column}, in no stated unit. State it, as in `headings: {{{name}: {role} {example}}}`"
-        + (f", or set {setting}" if setting else "")
-    )
+    advice = f"State it, as in `headings: {{{name}: {role} {example}}}`" + (f", or set {setting}" if setting else "")
+    raise FileError(f"{name} has {column}, in no stated unit. {advice}")
 
 
 def _agrees(values: Array, expected: Array, role: str) -> bool:
@@ -166,12 +160,10 @@ def describe_axis(role: str, values: Array) -> str:
     return f"{len(values)} values from {first:.9g} to {last:.9g} {unit}" if last > first else f"{first:.9g} {unit}"
 
 
-def check_same_axis(role: str, source: object, found: Array, other: object, expected: Array) -> None:
+def check_same_axis(role: str, path: Path, found: Array, other: Path, expected: Array) -> None:
     if found is expected:
         return
     slack = WOBBLE if role in ANGLES else 2e-7 * np.abs(expected).max()
     if found.shape != expected.shape or np.abs(found - expected).max() > slack:
-        raise InputError(
-            f"{source} has another {role} axis than {other}: "
-            f"{describe_axis(role, found)}, against {describe_axis(role, expected)}"
-        )
+        axes = f"{describe_axis(role, found)}, against {describe_axis(role, expected)}"
+        raise InputError(f"{path} has another {role} axis than {other}: {axes}")

@@ -9,10 +9,10 @@ import numpy as np
 
 from echoform.contracts import InputError
 
-from .columns import UnsetError
 from .echoes import ImportEchoes
+from .errors import FileError, reading
 from .exports import ImportDataset, is_export
-from .files import find_files, has_suffix
+from .files import find_files
 from .formats import SUFFIXES, reading_once
 from .importer import Importer, summary
 from .labelled import Layout, read_labelled
@@ -34,15 +34,16 @@ def describe_measurement(path: Path, picture: Path | None = None) -> dict[str, s
         files = find_files(path, SUFFIXES)
     except InputError:
         return None
-    if picture or not has_suffix(files[0], SUFFIXES):
+    if picture or (suffix := files[0].suffix.lower()) not in SUFFIXES:
         return None
     suffixes = Counter(file.suffix.lower() for file in files)
     facts = {"files": ", ".join(f"{count:,} {suffix}" for suffix, count in suffixes.items())}
     facts |= {"first file": files[0].relative_to(path).as_posix()} if path.is_dir() else {}
     if is_export(files[0]):
         return facts | {"import-dataset": f"an export of {ImportDataset(path=files[0]).outputs()[0]}; needs no setting"}
-    facts |= _contents(files[0])
-    return facts | {name: _outcome(one, path) for name, one in _IMPORTERS.items() if has_suffix(files[0], one.suffixes)}
+    with reading(files[0]):
+        facts |= _contents(files[0])
+    return facts | {name: _outcome(one, path) for name, one in _IMPORTERS.items() if suffix in one.suffixes}
 
 
 def _outcome(importer: type[Importer], path: Path) -> str:
@@ -52,10 +53,10 @@ def _outcome(importer: type[Importer], path: Path) -> str:
         stage = importer.model_validate({"path": path, **examples})
         try:
             more = len(stage.sources()) - _MOST_SOURCES
-            found = summary(stage.read(_MOST_SOURCES)) + (f" (and {more:,} more not read)" if more > 0 else "")
+            found = summary([stage.read(_MOST_SOURCES)]) + (f" (and {more:,} more not read)" if more > 0 else "")
             break
         except InputError as error:
-            asked = error.example if isinstance(error, UnsetError) else {}
+            asked = error.example if isinstance(error, FileError) else {}
             if not asked.keys() <= importer.model_fields.keys() - examples.keys() or not asked:
                 return f"not as it stands: {str(error).replace(f'{path.parent}/', '')}"
             examples |= asked
@@ -66,7 +67,9 @@ def _outcome(importer: type[Importer], path: Path) -> str:
 def _contents(file: Path) -> dict[str, str]:
     try:
         table = read_labelled(file, Layout())
-    except UnsetError as error:
+    except FileError as error:  # it has several ports
+        if not error.example:
+            raise
         table = read_labelled(file, Layout(list(error.example.values())))
     values = np.abs(table.values) if np.iscomplexobj(table.values) else table.values
     kind = ("complex" if np.iscomplexobj(table.values) else "real") + (f" ({table.scale})" if table.scale else "")

@@ -17,8 +17,8 @@ from echoform.contracts.provenance import Provenance
 from echoform.contracts.tables import ABOUT
 from echoform.contracts.upgrades import Stored, steps_from
 
-from .files import check_size
-from .formats.arrays import MAX_ARRAY_BYTES, require
+from .errors import FileError, decoding, reading
+from .files import check_size, require
 from .formats.exported_table import read_exported_table, rows_of
 
 _Content = tuple[dict[str, Any], dict[str, Array]]
@@ -78,19 +78,15 @@ def read_export(path: Path, kinds: Sequence[str]) -> Data:
 
 
 def _read(path: Path, kinds: Sequence[str], values: bool = True) -> _Content:
-    check_size(path, MAX_ARRAY_BYTES)
-    if path.suffix.lower() == ".mat":
-        require("scipy", path)
-    if not is_export(path):
-        raise InputError(f"{path} was not written by `orchestrator export`. Import it apart from the files that were")
-    try:
-        read = {".npz": _read_npz, ".mat": _read_mat}.get(path.suffix.lower(), read_exported_table)
-        about, named = read(path, values)
+    suffix = path.suffix.lower()
+    with reading(path), decoding("an export"):
+        check_size(path)
+        if suffix == ".mat":
+            require("scipy")
+        if not is_export(path):
+            raise FileError("was not written by `orchestrator export`. Import it apart from the files that were")
+        about, named = {".npz": _read_npz, ".mat": _read_mat}.get(suffix, read_exported_table)(path, values)
         kind = about["kind"]
-    except InputError:
-        raise
-    except Exception as error:  # these readers raise whatever a damaged file happens to provoke
-        raise InputError(f"{path}: cannot be read as an export ({error!r})") from None
     if kind not in kinds:
         advice = "Use import-dataset" if kind in ImportDataset.gives else "Those are made again by their pipeline"
         raise InputError(f"{path} holds a dataset of kind {kind}, and not {' or '.join(kinds)}. {advice}")

@@ -80,6 +80,11 @@ class Heading(NamedTuple):
         return _channel(self.stem, self.number) if 0 < len(self.stem) < 3 else ""
 
     @property
+    def series(self) -> tuple[str, str, str]:
+        """What it shares with the headings that differ only in their number."""
+        return self.word, self.stem, self.unit
+
+    @property
     def is_known(self) -> bool:
         return bool(self.role or self.channel or self.number is not None)
 
@@ -118,26 +123,24 @@ def _parted(word: str) -> Sequence[str]:
     return found.groups() if (found := _ROLE_THEN_UNIT.fullmatch(word)) else (word,)
 
 
+def meaning(text: str, like: str) -> Heading:
+    """The heading `text`, with the meaning of the heading `like`."""
+    return read_heading(like) if text == like else read_heading(like)._replace(text=text)
+
+
 def renamed(names: Sequence[str], renaming: Renaming) -> list[Heading]:
     """A column that has a name in the file is still called by it."""
     given = [renaming.get(number, renaming.get(name, name)) for number, name in enumerate(names, 1)]
-    return [
-        read_heading(new) if name in (new, "") else read_heading(new)._replace(text=name)
-        for name, new in zip(names, given, strict=True)
-    ]
+    return [meaning(name or new, new) for name, new in zip(names, given, strict=True)]
 
 
 @functools.lru_cache(maxsize=4)  # the files of a folder have the same headings
 def series_members(headings: tuple[Heading, ...]) -> Sequence[bool]:
     """Which headings are numbered alike, as `bin0`, `bin1` or `10 cm`, `11 cm` are. Such columns hold values."""
-    kinds = [None if one.number is None or one.role in ("label", "ignore") else series_of(one) for one in headings]
+    kinds = [None if one.number is None or one.role in ("label", "ignore") else one.series for one in headings]
     counts = Counter(kinds)
     ports = all(one.channel for one in headings if one.stem == "s" and one.number is not None)
     return [
         kind is not None and counts[kind] > 1 and not (ports and one.channel)
         for one, kind in zip(headings, kinds, strict=True)
     ]
-
-
-def series_of(heading: Heading) -> tuple[str, str, str]:
-    return heading.word, heading.stem, heading.unit

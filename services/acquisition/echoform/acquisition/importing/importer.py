@@ -4,7 +4,7 @@ import functools
 import sys
 from abc import abstractmethod
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, NamedTuple
@@ -21,15 +21,16 @@ from echoform.contracts.kinds.profiles import PAULI
 from echoform.contracts.units import POLARIZATIONS
 
 from .columns import check_same_axis, describe_axis
+from .errors import FileError, listed, reading
 from .exports import is_export, read_export
-from .files import find_files, listed
+from .files import find_files
 from .headings import UNITS_OF
-from .labelled import LabelledTable, Layout, read_labelled
+from .labelled import LabelledTable, Layout
 from .lazy import LazyBlocks
 from .sweeps import Sweeps
 
 POL_NAMES = (*POLARIZATIONS, "unknown", *RECEIVERS)
-_UNSHOWN = ("fingerprint", "thing", "scene", "untraced")
+_UNLISTED = ("id", "label", "theta", "phi", "fingerprint", "thing", "scene", "untraced")
 _STRIP, _PAGE_BYTES = 8, 4096  # a processor's first cache holds only about eight lines that lie whole pages apart
 
 
@@ -56,7 +57,11 @@ class Source(NamedTuple):
 
     path: Path
     files: Sequence[Path]
-    read: Callable[[], Data]
+    reader: Callable[[], Data]
+
+    def read(self) -> Data:
+        with reading(self.path):
+            return self.reader()
 
 
 class Importer(Stage):
@@ -69,16 +74,15 @@ class Importer(Stage):
     path: InputPath
     """One file, or a folder that is searched to any depth."""
     exclude: tuple[str, ...] = ()
-    """Files to leave out, such as `README.txt` or `old/*`."""
+    """Files to leave out, such as `old/*`."""
     variable: str | None = None
-    """The array or the columns to read, where a file holds several. A struct's field is `data.echo`."""
+    """The array or columns to read, if there are several. A struct's field is `data.echo`."""
     headings: list[str] | dict[int | str, str] | None = None
-    """Names for the first columns, such as `[frequency GHz, I, Q]`; or other names for some columns or arrays, such as
-    `{33: label, w: phi rad}`. `[]` says that the first column is data, and the name `ignore` leaves one out."""
+    """Names for the first columns, or new names for some columns or arrays, by their name or number."""
     header: bool | None = None
-    """Whether a first row of numbers holds headings. Needed only where that row could be either."""
+    """Whether a first row of numbers holds headings."""
     pol: Pols | None = None
-    """The polarization, or a list with one for each channel. Several unknown channels are named RX1, RX2 and so on."""
+    """The polarization, or one for each channel. Unknown channels become RX1, RX2 and so on."""
 
     @abstractmethod
     def _sources(self, files: Sequence[Path]) -> Sequence[Source]: ...
@@ -94,7 +98,7 @@ class Importer(Stage):
         data = read_export(file, self.gives)
         given = self.model_dump(exclude_defaults=True, exclude={"path", "exclude"})
         if needless := [name for name, value in given.items() if (name, value) != ("variable", _main(data))]:
-            raise InputError(f"{file} is an export of Echoform, and is imported as it is. Leave out `{needless[0]}`")
+            raise FileError(f"is an export of Echoform, and is imported as it is. Leave out `{needless[0]}`")
         return data
 
     def preflight(self) -> None:
@@ -103,14 +107,15 @@ class Importer(Stage):
     def plan(self, job: Job) -> Sequence[Data]:
         sources = self.sources()
         first = sources[0].read()
-        seen: dict[int, Data] = {}
+        earlier: dict[int, Data] = {}
         kept: list[str] = []
 
         def read(rows: slice) -> Data:
             block = _joined(sources, rows, first, kept)
-            seen[rows.start] = replace(block, arrays={})
-            if rows.stop >= len(sources):
-                print(f"{self.path.name}: {summary(block, list(seen.values()))}", file=sys.stderr)
+            if rows.stop < len(sources):
+                earlier[rows.start] = replace(block, arrays={})
+            else:
+                print(f"{self.path.name}: {summary([*earlier.values(), block])}", file=sys.stderr)
             return block
 
         stored = [sum(file.stat().st_size for file in source.files) for source in sources]
@@ -130,18 +135,14 @@ class Importer(Stage):
         renaming = numbered and {int(key) if str(key).isdecimal() else key: name for key, name in numbered.items()}
         return Layout((self.variable,) if self.variable else (), renaming, self.header, **more)
 
-    def _table(self, file: Path, layout: Layout) -> LabelledTable:
-        return self._of_its_kind(read_labelled(file, layout))
-
-    def _of_its_kind(self, table: LabelledTable) -> LabelledTable:
+    def _check_kind(self, table: LabelledTable) -> None:
         varying = {one.role: one for one in table.columns if one.role and not one.loose and one.varies()}
         if varying.keys().isdisjoint(self.own_axes) and (other := set(self.other_axes).intersection(varying)):
             axis = varying[min(other)]
-            raise InputError(
-                f"{table.path} does not hold {self.gives[0]}: '{axis.heading.text}' has {axis}, "
+            raise FileError(
+                f"does not hold {self.gives[0]}: '{axis.heading.text}' has {axis}, "
                 f"and no {self.own_axes[0]} varies. Use another importer, or say what that is in `headings`"
             )
-        return table
 
     def _channels(self, sweeps: Sweeps, named: str = "unknown") -> list[str]:
         """From the file, its name and `pol`, which must agree."""
@@ -150,10 +151,8 @@ class Importer(Stage):
         if sweeps.pols and not strays:
             claims["the file states"] = sweeps.pols
         elif not self.pol and named == "unknown" and not all(n == "UNKNOWN" or n[-1:].isdecimal() for n in strays):
-            raise InputError(
-                f"{sweeps.path}: '{strays[0]}' is not a polarization such as HH. "
-                f"Set `pol` to what these stand for: {listed(sweeps.pols or ())}"
-            )
+            advice = f"Set `pol` to what these stand for: {listed(sweeps.pols or ())}"
+            raise FileError(f"'{strays[0]}' is not a polarization such as HH. {advice}")
         if named != "unknown":
             claims["its name says"] = [named]
         given = set(self.pol or ()) - {"unknown"}  # a file may hold just the one of them that its name says
@@ -162,14 +161,14 @@ class Importer(Stage):
         names = next(iter(claims.values()), ["unknown"] * count)
         if len(names) != count or any(sorted(other) != sorted(names) for other in claims.values()):
             said = " and ".join(f"{who} [{', '.join(pols)}]" for who, pols in claims.items())
-            raise InputError(f"{sweeps.path}: has {count} channel(s), but {said}")
+            raise FileError(f"has {count} channel(s), but {said}")
         if count > len(RECEIVERS):
-            raise InputError(f"{sweeps.path}: has {count} channels, and the limit is {len(RECEIVERS)}")
+            raise FileError(f"has {count} channels, and the limit is {len(RECEIVERS)}")
         return [RECEIVERS[n] if name == "unknown" and count > 1 else name for n, name in enumerate(names)]
 
 
-def single_precision(path: Path, array: Array) -> Array:
-    """In C order. A transposed array is copied in strips, which is three times as fast."""
+def single_precision(array: Array) -> Array:
+    """In C order. A transposed array is copied in strips, which is faster."""
     precision = np.complex64 if array.dtype.kind == "c" else np.float32
     if array.dtype == precision and array.flags.c_contiguous:
         return array
@@ -180,7 +179,7 @@ def single_precision(path: Path, array: Array) -> Array:
             for start in range(0, array.shape[-1], strip):
                 single[..., start : start + strip] = array[..., start : start + strip]
         except FloatingPointError:
-            raise InputError(f"{path}: holds values beyond 1e38, which cannot be stored") from None
+            raise FileError("holds values beyond 1e38, which cannot be stored") from None
     return single
 
 
@@ -197,7 +196,7 @@ def _joined(sources: Sequence[Source], rows: slice, first: Data, kept: list[str]
     columns_by_source = []
     for source in chosen:
         piece = first if source is sources[0] else source.read()
-        check_alike(source.path, piece, sources[0].path, first)
+        check_alike(source.path, piece, sources[0].path, first, same_pols=True)
         end = filled + len(piece[main])
         if end > len(values):
             values.resize((max(end, 2 * filled), *values.shape[1:]), refcheck=False)
@@ -223,10 +222,11 @@ def _main(data: Data) -> str:
     return schema_for(data.kind).main_array()
 
 
-def check_alike(path: Path, data: Data, other: Path, first: Data) -> None:
+def check_alike(path: Path, data: Data, other: Path, first: Data, same_pols: bool) -> None:
+    """Whether these can be joined to the `first`: as more samples of the `same_pols`, or else as more channels."""
     main = _main(first)
-    values, usual = data[main], first[main]
-    if (values.shape[-1], values.dtype, data["pol"].tolist()) != (usual.shape[-1], usual.dtype, first["pol"].tolist()):
+    same_form = (data[main].shape[-1], data[main].dtype.kind) == (first[main].shape[-1], first[main].dtype.kind)
+    if not same_form or (same_pols and data["pol"].tolist() != first["pol"].tolist()):
         raise InputError(f"{path} has {_form(data)}, but {other} has {_form(first)}")
     differing = [name for name, value in first.attributes.items() if data.attributes.get(name, value) != value]
     if differing := [*differing, *(data.arrays.keys() ^ first.arrays.keys())]:
@@ -242,23 +242,21 @@ def _form(data: Data) -> str:
     return f"{values.shape[-1]} {last} of {'complex' if np.iscomplexobj(values) else 'real'} values{pols}"
 
 
-def summary(data: Data, blocks: Sequence[Data] = ()) -> str:
-    """Samples, axes and labels, in one line. `blocks` hold the columns of all samples."""
-    columns: Mapping[str, Array] = {
-        name: np.concatenate([block[name] for block in blocks or [data]]) for name in data.columns
-    }
-    kind, count = "complex" if np.iscomplexobj(data[_main(data)]) else "real", len(columns["id"])
-    samples = "1 sample" if count == 1 else f"{count:,} samples"
+def summary(blocks: Sequence[Data]) -> str:
+    """Samples, axes and labels, in one line. Only the last block needs its arrays."""
+    data = blocks[-1]
+    columns = {name: np.concatenate([block[name] for block in blocks]) for name in data.columns}
+    kind = "complex" if np.iscomplexobj(data[_main(data)]) else "real"
     kind = kind if data.attributes.get("has_phase", True) else "phaseless"
     kind += "" if data.attributes.get("calibrated", True) else ", uncalibrated"
+    samples = "1 sample" if len(columns["id"]) == 1 else f"{len(columns['id']):,} samples"
     parts = [f"{samples} of {kind} {data.kind}", f"pol {', '.join(data['pol'])}"]
     for role, values in {**data.arrays, **columns}.items():
         if role in UNITS_OF and (role in data.arrays or role in ("theta", "phi")):
             parts.append(f"{role} {describe_axis(role, np.unique(values))}")
-    labels = Counter(filter(None, columns["label"].ravel().tolist())) if "label" in columns else {}
-    parts.append(
-        f"labels {listed([f'{name} ({count:,})' for name, count in labels.items()], 8)}" if labels else "no labels"
-    )
-    if others := [name for name in columns if name not in ("id", "label", "theta", "phi", *_UNSHOWN)]:
+    counts = Counter(filter(None, columns["label"].ravel().tolist() if "label" in columns else ()))
+    labels = listed([f"{name} ({count:,})" for name, count in counts.items()], 8)
+    parts.append(f"labels {labels}" if labels else "no labels")
+    if others := [name for name in columns if name not in _UNLISTED]:
         parts.append(f"columns {', '.join(others)}")
     return "; ".join(parts)

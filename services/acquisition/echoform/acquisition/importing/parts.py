@@ -1,13 +1,13 @@
 """Values that a file holds in parts or on another scale: I and Q, magnitude and phase, dB, power."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 
-from echoform.contracts import Array, InputError
+from echoform.contracts import Array
 
 from .columns import Column
+from .errors import FileError
 from .headings import Heading
 
 ROOT_RCS = "the root of m2"
@@ -23,7 +23,7 @@ def struct_of(column: Column) -> str:
     return column.heading.text.rpartition(".")[0] if column.dimension is None else ""
 
 
-def join_parts(path: Path, columns: Sequence[Column]) -> list[Column]:
+def join_parts(columns: Sequence[Column]) -> list[Column]:
     """With each pair of parts as one complex column.
 
     Magnitude and phase get the role `polar`, and stay as magnitude + j radians until `amplitudes` knows their scale.
@@ -44,7 +44,7 @@ def join_parts(path: Path, columns: Sequence[Column]) -> list[Column]:
             first = joined[place := firsts.pop(partner)]
             name = ".".join(filter(None, (struct_of(one), heading.channel or heading.stem or "value")))
             role, word = ("polar", first.heading.word) if is_phase else ("value", "")
-            whole = first.values + 1j * (_radians(path, one) if is_phase else one.values)
+            whole = first.values + 1j * (_radians(one) if is_phase else one.values)
             joined[place] = Column(first.heading._replace(text=name, role=role, word=word), whole, one.dimension)
         else:
             if is_real and heading.role in ("real", "value"):
@@ -52,7 +52,7 @@ def join_parts(path: Path, columns: Sequence[Column]) -> list[Column]:
             joined.append(one)
     for one in joined:
         if one.role in ("imag", "phase") and one.dimension is not None:
-            raise InputError(f"{path}: the column '{one.heading.text}' has no real part or magnitude of the same name")
+            raise FileError(f"the column '{one.heading.text}' has no real part or magnitude of the same name")
     return [one.as_role("index") if _counts_rows(one) else one for one in joined]
 
 
@@ -61,10 +61,10 @@ def _counts_rows(column: Column) -> bool:
     return column.heading.word == "i" and column.heading.number is None and column.values.squeeze().ndim == 1
 
 
-def _radians(path: Path, phase: Column) -> Array:
+def _radians(phase: Column) -> Array:
     name, unit = phase.heading.text, phase.heading.unit
     if unit not in ("deg", "rad") and 0 < np.abs(phase.values).max() < 6.3:
-        raise InputError(f"{path}: '{name}' has no unit. State it, as in `headings: {{{name}: phase rad}}`")
+        raise FileError(f"'{name}' has no unit. State it, as in `headings: {{{name}: phase rad}}`")
     return phase.values if unit == "rad" else np.radians(phase.values)
 
 
@@ -72,37 +72,34 @@ def scale_of(heading: Heading) -> str:
     return _SCALE_OF_UNIT.get(heading.unit) or _SCALE_OF_WORD.get(heading.word, "")
 
 
-def amplitudes(path: Path, column: Column, given: str | None) -> tuple[Array, str]:
+def amplitudes(column: Column, given: str | None) -> tuple[Array, str]:
     """The values as amplitudes, and the scale that they were on: by the heading and the setting `given`, if any."""
-    scale, values, is_polar = _agreed_scale(path, column.heading, given), column.values, column.role == "polar"
+    scale, values, is_polar = _agreed_scale(column.heading, given), column.values, column.role == "polar"
     if values.dtype.kind == "c" and not is_polar:
         if scale in ("dB", "dBsm", "power"):
-            raise InputError(f"{path}: holds complex values, which cannot be {scale}. For an RCS, set scale: m2")
+            raise FileError(f"holds complex values, which cannot be {scale}. For an RCS, set scale: m2")
         return values, scale
     if column.role == "real" and scale in RCS_SCALES:
-        raise InputError(f"{path}: '{column.heading.text}' has no imaginary part of the same name")
+        raise FileError(f"'{column.heading.text}' has no imaginary part of the same name")
     if not (scale or is_polar):
         return values, scale
     level = values.real
     if scale not in ("dB", "dBsm", "signed"):
-        refuse_negative(path, level, scale or "magnitudes")
-    with np.errstate(over="ignore"):
-        if scale.startswith("dB"):
-            level = 10 ** (level / 20)
-        elif scale in ("power", "m2"):
-            level = np.sqrt(level)
+        refuse_negative(level, scale or "magnitudes")
+    if scale.startswith("dB"):
+        level = 10 ** (level / 20)
+    elif scale in ("power", "m2"):
+        level = np.sqrt(level)
     return (level * np.exp(1j * values.imag) if is_polar else level), scale
 
 
-def refuse_negative(path: Path, values: Array, scale: str) -> None:
+def refuse_negative(values: Array, scale: str) -> None:
     if (lowest := values.min()) < 0:
-        raise InputError(
-            f"{path}: holds negative values, down to {lowest:.3g}, which cannot be {scale}. "
-            "Say what they are, with scale: dB or scale: signed"
-        )
+        advice = "Say what they are, with scale: dB or scale: signed"
+        raise FileError(f"holds negative values, down to {lowest:.3g}, which cannot be {scale}. {advice}")
 
 
-def _agreed_scale(path: Path, heading: Heading, given: str | None) -> str:
+def _agreed_scale(heading: Heading, given: str | None) -> str:
     """One of the two may add a unit to the other, as dBsm does to dB."""
     stated = _SCALE_OF_UNIT.get(heading.unit)
     if not (stated and given):
@@ -110,5 +107,5 @@ def _agreed_scale(path: Path, heading: Heading, given: str | None) -> str:
     if given == _WITHOUT_UNIT.get(stated) or given == stated or (stated, given) == (ROOT_RCS, "m2"):
         return stated
     if stated != _WITHOUT_UNIT.get(given):
-        raise InputError(f"{path}: the heading '{heading.text}' says {stated}, but `scale` is {given}")
+        raise FileError(f"the heading '{heading.text}' says {stated}, but `scale` is {given}")
     return given

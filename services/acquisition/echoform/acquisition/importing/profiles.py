@@ -8,14 +8,15 @@ from typing import ClassVar, Literal, Self
 import numpy as np
 from pydantic import model_validator
 
-from echoform.contracts import Array, Data, InputError, Parameters
+from echoform.contracts import Array, Data, Parameters
 from echoform.contracts.fingerprints import as_text
 from echoform.contracts.units import Metres
 
 from .columns import find
+from .errors import FileError
 from .formats import ARRAY_SUFFIXES
 from .importer import Importer, Source, single_precision
-from .labelled import LabelledTable, Layout
+from .labelled import LabelledTable, Layout, read_labelled
 from .parts import refuse_negative
 from .samples import sample_columns
 from .sweeps import Sweeps, as_sweeps
@@ -37,20 +38,17 @@ class ImportProfiles(Importer):
     other_axes: ClassVar[tuple[str, ...]] = ("frequency",)
 
     range: RangeBins | None = None
-    """A file that states its ranges with their unit needs none, and must otherwise agree."""
+    """Unless the files state their ranges, with a unit."""
     axes: tuple[Literal["sample", "frame", "pol", "range"], ...] | None = None
-    """The array's dimensions, in order: by default `[sample, range]`, unless the file shows otherwise. Frames are
-    repeated looks at one sample. With no `sample`, a file is one sample."""
+    """An array's dimensions, in order: by default `[sample, range]`. With no `sample`, a file is one sample."""
     scale: Literal["amplitude", "dB", "power", "signed"] | None = None
-    """What real values are. dB and power are stored as amplitudes, and signed samples as they are. By default, what
-    the heading says, or else amplitudes, which cannot be negative."""
+    """What real values are, unless their heading says so. dB and power are stored as amplitudes."""
     columns: dict[str, str] = {}
-    """Per-sample columns, and the arrays or columns that hold them, such as `{label: material, group: object_id}`."""
+    """Per-sample columns, and the arrays or columns that hold them."""
     label: Literal["auto", "file", "folder"] | None = "auto"
-    """Unless `columns` gives one, the label is the name of the file or of its folder. `auto` takes the labels that the
-    file states, or else its name. Null for unlabelled data."""
+    """The name to use as the label, unless `columns` gives one. `auto` prefers the file's own labels. Null for none."""
     frames: Literal["mean", "separate"] = "mean"
-    """Average the frames' magnitudes, or make each frame a sample. The frames of a sample share a `group`."""
+    """Average the magnitudes of a sample's repeated looks, or make each a sample. They then share a `group`."""
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -61,42 +59,42 @@ class ImportProfiles(Importer):
         return self
 
     def _sources(self, files: Sequence[Path]) -> Sequence[Source]:
-        layout = self._layout(scale=self.scale, aside=tuple(self.columns.values()))
+        expected = np.array([self.range.start, self.range.stop]) if self.range else None
+        layout = self._layout(scale=self.scale, aside=tuple(self.columns.values()), expected=expected)
         return [Source(file, [file], functools.partial(self._read_file, file, layout)) for file in files]
 
     def _read_file(self, file: Path, layout: Layout) -> Data:
-        table = self._table(file, layout)
-        expected = np.array([self.range.start, self.range.stop]) if self.range else None
+        self._check_kind(table := read_labelled(file, layout))
         axes = self.axes or _usual_axes(table)
-        sweeps = as_sweeps(table, "range", expected, axes, len(self.pol or "1"))
+        sweeps = as_sweeps(table, "range", layout._replace(axes=axes), len(self.pol or "1"))
         if sum(size > 1 for name, size in sweeps.sizes.items() if name != "frame") > 1:
-            raise InputError(f"{file}: the array has shape {table.values.shape}. Name its dimensions in `axes`")
+            raise FileError(f"the array has shape {table.values.shape}. Name its dimensions in `axes`")
         if not sweeps.scale and np.isrealobj(sweeps.values):
-            refuse_negative(file, sweeps.values, "amplitude")
-        sweeps = sweeps._replace(values=single_precision(file, sweeps.values))
+            refuse_negative(sweeps.values, "amplitude")
+        sweeps = sweeps._replace(values=single_precision(sweeps.values))
         count = len(sweeps.values) // sweeps.frames
         if sweeps.frames > 1 and self.frames == "mean":  # of magnitudes, because phase drifts between frames
             sweeps = sweeps._replace(values=np.abs(sweeps.values)).mean_of_frames()
 
         name = "/".join([*file.parts[len(self.path.parts) : -1], file.stem])
         ids = [f"{name}/{row}" for row in range(count)] if count > 1 or "sample" in (axes or ()) else [name]
-        columns = {"id": np.array(ids).repeat(sweeps.frames), **self._columns(sweeps)}
+        columns = {"id": np.array(ids).repeat(sweeps.frames), **self._columns(file, sweeps)}
         if sweeps.frames > 1:
             columns = {"group": columns["id"], "scene": columns["id"], **columns}
             columns["id"] = np.array([f"{one}/{row % sweeps.frames}" for row, one in enumerate(columns["id"])])
         arrays = {"profile": sweeps.values, "pol": np.array(self._channels(sweeps)), "range": sweeps.axis}
         return Data("profiles", arrays, columns)
 
-    def _columns(self, sweeps: Sweeps) -> dict[str, Array]:
-        file, named = sweeps.path, {one.heading.text: one for one in sweeps.columns}
-        columns = sample_columns(file, [one for one in sweeps.columns if one.heading.text not in self.columns.values()])
+    def _columns(self, file: Path, sweeps: Sweeps) -> dict[str, Array]:
+        named = {one.heading.text: one for one in sweeps.columns}
+        columns = sample_columns([one for one in sweeps.columns if one.heading.text not in self.columns.values()])
         if self.label is None:
             columns.pop("label", None)
         elif self.label != "auto" or "label" not in columns:
             columns["label"] = np.full(len(sweeps.values), file.parent.name if self.label == "folder" else file.stem)
         for column, variable in self.columns.items():
             if variable not in named:
-                raise InputError(f"{file}: '{variable}' should hold a name or number for each sample")
+                raise FileError(f"'{variable}' should hold a name or number for each sample")
             values = named[variable].values
             columns[column] = as_text(values) if column in ("id", "label", "group") else values
         return columns

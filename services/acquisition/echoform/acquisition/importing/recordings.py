@@ -1,23 +1,25 @@
 """What rail scans and turntable measurements share: frequency sweeps, in files that their names put together."""
 
-import functools
-from collections.abc import Sequence
+from abc import abstractmethod
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 
-from echoform.contracts import Array, InputError, InputPath
+from echoform.contracts import Array, Data, InputError, InputPath
+from echoform.contracts.kinds import schema_for
 from echoform.contracts.units import Band
 
-from .columns import WOBBLE, Column, axis_values, check_same_axis, find
+from .catalogue import Entry
+from .columns import WOBBLE, Column, axis_values, check_same_axis, end_to_end, find
+from .errors import FileError, reading
 from .formats import SUFFIXES
-from .formats.solvers import end_to_end
 from .formats.touchstone import is_touchstone
-from .headings import Heading
-from .importer import Importer, one_or_more
-from .labelled import Layout
+from .headings import ANGLES, Heading
+from .importer import Importer, check_alike, one_or_more
+from .labelled import LabelledTable, Layout, read_labelled
 from .series import Place, Recording
 from .sweeps import Sweeps, as_sweeps
 
@@ -34,12 +36,11 @@ class SweepImporter(Importer):
     suffixes: ClassVar[tuple[str, ...]] = SUFFIXES
 
     frequency: Band | None = None
-    """The frequency sweep. A file that states its own needs none, and must otherwise agree."""
+    """The frequency sweep, unless the files state it."""
     parameter: Ports | None = None
-    """The S-parameter to read from files of several ports, such as S21; or a list, with one for each of `pol`."""
+    """The S-parameter to read, such as S21, or one for each of `pol`."""
     pattern: str | None = None
-    """How files are named, such as `{label}/{scene}_{pol}`. `*` matches anything, and a field of your own becomes a
-    column."""
+    """How files are named, such as `{label}/{scene}_{pol}`. `*` matches anything."""
     manifest: InputPath | None = None
     """In place of a pattern, a CSV table with the column `file` and one for each field."""
     conjugate: bool = False
@@ -51,31 +52,64 @@ class SweepImporter(Importer):
             raise ValueError("give a pattern or a manifest, not both")
         return self
 
-    def _sweeps(self, file: Path, layout: Layout, axes: Sequence[str] | None) -> Sweeps:
-        if is_touchstone(file):
-            layout, axes = layout._replace(variables=self.parameter or layout.variables), None
-        elif not self.variable:
-            layout = layout._replace(variables=self.parameter or ())
-        expected = _frequencies(self.frequency) if self.frequency else None
-        sweeps = as_sweeps(self._table(file, layout), "frequency", expected, axes, len(self.pol or "1"))
-        if self.conjugate and np.isrealobj(sweeps.values):
-            raise InputError(f"{file} has real values, which `conjugate` cannot change. Leave it out")
+    @abstractmethod
+    def _as_data(self, sweeps: Sweeps, pol: str) -> Data:
+        """One recording, whose name gives this polarization."""
+
+    def _layout(self, **more: Any) -> Layout:
+        return super()._layout(expected=self.frequency and self.frequency.frequencies(), **more)
+
+    def _table(self, file: Path, layout: Layout) -> LabelledTable:
+        return read_labelled(file, layout)
+
+    def _file(self, file: Path, layout: Layout) -> Sweeps:
+        if self.parameter and (is_touchstone(file) or not self.variable):
+            layout = layout._replace(variables=self.parameter)
+        layout = layout._replace(axes=None) if is_touchstone(file) else layout
+        with reading(file):
+            self._check_kind(table := self._table(file, layout))
+            sweeps = as_sweeps(table, "frequency", layout, len(self.pol or "1"))
+            if self.conjugate and np.isrealobj(sweeps.values):
+                raise FileError("has real values, which `conjugate` cannot change. Leave it out")
         return sweeps._replace(values=sweeps.values.conj()) if self.conjugate else sweeps
 
-    def _recording(self, recording: Recording, layout: Layout, axes: Sequence[str] | None) -> Sweeps:
+    def _recording(self, recording: Recording, layout: Layout) -> Sweeps:
         """The sweeps of all its files, with what their names state."""
-        first, *others = pieces = [self._sweeps(file, layout, axes) for file in recording.files]
-        for piece in others:
-            check_same_axis("frequency", piece.path, piece.axis, first.path, first.axis)
+        pieces = {file: self._file(file, layout) for file in recording.files}
+        (path, first), *others = pieces.items()
+        for file, piece in others:
+            check_same_axis("frequency", file, piece.axis, path, first.axis)
             if _form(piece) != _form(first):
-                raise InputError(f"{piece.path} has {_form(piece)}, but {first.path} has {_form(first)}")
-        stated = [
-            {one.heading.text: one for one in (*piece.columns, *_named(piece, place))}
-            for piece, place in zip(pieces, recording.places, strict=True)
-        ]
+                raise InputError(f"{file} has {_form(piece)}, but {path} has {_form(first)}")
+        stated = []
+        for file, place in recording.files.items():
+            with reading(file):
+                stated.append({one.heading.text: one for one in (*pieces[file].columns, *_named(pieces[file], place))})
         columns = [end_to_end([own[name] for own in stated]) for name in stated[0] if all(name in x for x in stated)]
-        values = np.concatenate([piece.values for piece in pieces]) if others else first.values
-        return first._replace(path=recording.path, values=values, columns=columns)
+        values = np.concatenate([piece.values for piece in pieces.values()]) if others else first.values
+        return first._replace(values=values, columns=columns)
+
+    def _entry(self, entry: Entry, layout: Layout) -> Data:
+        """The recordings of all its polarizations, as the channels of one dataset."""
+        pieces: list[Data] = []
+        for pol, recording in entry.recordings.items():
+            with reading(recording.path):
+                pieces.append(self._as_data(self._recording(recording, layout), pol))
+        first, *others = pieces
+        if not others:
+            return first
+        for recording, piece in zip(entry.recordings.values(), pieces, strict=True):
+            check_alike(recording.path, piece, entry.path, first, same_pols=False)
+            for role in ANGLES:
+                check_same_axis(role, recording.path, angles_of(piece, role), entry.path, angles_of(first, role))
+        main = schema_for(first.kind).main_array()
+        values = np.concatenate([piece[main] for piece in pieces], axis=1)
+        return replace(first, arrays={**first.arrays, main: values, "pol": np.concatenate([x["pol"] for x in pieces])})
+
+
+def angles_of(data: Data, role: str) -> Array:
+    """(sample,) in degrees. Zeros if the files do not state them."""
+    return data[role] if role in data else np.zeros(len(data[schema_for(data.kind).main_array()]))
 
 
 def _named(sweeps: Sweeps, place: Place) -> list[Column]:
@@ -86,19 +120,11 @@ def _named(sweeps: Sweeps, place: Place) -> list[Column]:
         other = {"theta": "elevation", "elevation": "theta"}.get(role, role)
         if (inside := find(sweeps.columns, role) or find(sweeps.columns, other) if role else None) is None:
             columns += [named] if role and (unit or role != "position") else []
-        elif role != "position" and np.ptp(angles := axis_values(sweeps.path, inside)) <= WOBBLE:
-            error = (angles[0] if inside.role == role else 90 - angles[0]) - axis_values(sweeps.path, named)[0]
+        elif role != "position" and np.ptp(angles := axis_values(inside)) <= WOBBLE:
+            error = (angles[0] if inside.role == role else 90 - angles[0]) - axis_values(named)[0]
             if abs((error + 180) % 360 - 180) > _ROUNDED_NAME:
-                raise InputError(f"{sweeps.path}: {inside.heading.text} is {angles[0]:g}, but its name says {value:g}")
+                raise FileError(f"{inside.heading.text} is {angles[0]:g}, but its name says {value:g}")
     return columns
-
-
-@functools.lru_cache(maxsize=4)
-def _frequencies(band: Band) -> Array:
-    """One array for all files, whose axes then need no comparing."""
-    frequencies = band.frequencies()
-    frequencies.flags.writeable = False
-    return frequencies
 
 
 def _form(sweeps: Sweeps) -> str:

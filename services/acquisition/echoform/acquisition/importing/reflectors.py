@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 from echoform.contracts import Array, InputError, InputPath, Parameters
 from echoform.contracts.units import SPEED_OF_LIGHT, Dbsm, Metres
 
-from .formats.arrays import require
+from .files import require
 
 Size = Annotated[Metres, Field(gt=0)]
 
@@ -56,7 +56,7 @@ class Reflector(Parameters):
         """(frequency,) S in metres as seen from its distance, in HH and VV. Flat faces are by physical optics."""
         wavelength = SPEED_OF_LIGHT / frequency
         if self.sphere:
-            require("scipy", self.path)
+            require("scipy")
             far = np.array([_mie(2 * np.pi * self.sphere / one) * one / (2 * np.pi) for one in wavelength])
             return np.asarray(
                 far / (1 - self.sphere / self._metres)

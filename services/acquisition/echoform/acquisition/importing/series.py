@@ -33,8 +33,8 @@ class Recording:
 
     path: Path
     """The file, or what names the series."""
-    files: tuple[Path, ...]
-    places: tuple[Place, ...] = ({},)
+    files: Mapping[Path, Place]
+    """In their order."""
 
 
 def series(files: Sequence[Path], roles: Sequence[str], single: bool) -> list[Recording]:
@@ -47,14 +47,12 @@ def series(files: Sequence[Path], roles: Sequence[str], single: bool) -> list[Re
     for file in files:
         texts, numbers = _split(file.stem)
         alike[file.parent, texts].append((file, numbers))
-    found: dict[Path, dict[str, list[tuple[Path, Place]]]] = defaultdict(lambda: defaultdict(list))
+    found: dict[Path, dict[str, dict[Path, Place]]] = defaultdict(lambda: defaultdict(dict))
     for (folder, texts), members in alike.items():
         for file, name, place in _placed(texts, members, roles, single):
             if not place and "position" in roles and len(files) > 1:
-                raise InputError(
-                    f"{file}: the name has no number to give its position. Rename it, or list it in `exclude`"
-                )
-            found[folder][name].append((file, place))
+                raise InputError(f"{file}: the name has no number for its position. Rename it, or list it in `exclude`")
+            found[folder][name][file] = place
     return [
         gathered(folder if len(named) == 1 and "position" in roles else folder / name, members)
         for folder, named in found.items()
@@ -62,9 +60,9 @@ def series(files: Sequence[Path], roles: Sequence[str], single: bool) -> list[Re
     ]
 
 
-def gathered(path: Path, members: Sequence[tuple[Path, Place]]) -> Recording:
+def gathered(path: Path, members: Mapping[Path, Place]) -> Recording:
     """In the order of their numbers, of which none may be missing unless they are angles."""
-    files, places = zip(*sorted(members, key=lambda member: [*member[1].values()]), strict=True)
+    files, places = zip(*sorted(members.items(), key=lambda member: [*member[1].values()]), strict=True)
     for before, after, same in zip(files, files[1:], map(dict.__eq__, places, places[1:]), strict=False):
         if same:
             raise InputError(f"{before} and {after} have the same position or angles in their names")
@@ -72,12 +70,11 @@ def gathered(path: Path, members: Sequence[tuple[Path, Place]]) -> Recording:
         steps = np.diff([one.value for place in places for one in place.values()])
         if (gaps := np.flatnonzero(steps > 1.5 * steps.min())).size:
             raise InputError(f"a file is missing between {files[gaps[0]]} and {files[gaps[0] + 1]}")
-    return Recording(path if places[0] else files[0], files, places)
+    return Recording(path if places[0] else files[0], dict(zip(files, places, strict=True)))
 
 
 def end_to_end(recordings: Sequence[Recording]) -> Recording:
-    files = tuple(file for one in recordings for file in one.files)
-    return Recording(recordings[0].path, files, tuple(place for one in recordings for place in one.places))
+    return Recording(recordings[0].path, {file: place for one in recordings for file, place in one.files.items()})
 
 
 def _split(stem: str) -> tuple[tuple[str, ...], list[str]]:
@@ -92,16 +89,13 @@ def _placed(
 ) -> list[tuple[Path, str, Place]]:
     columns = list(zip(*(numbers for _, numbers in members), strict=True))
     slots = {slot: said for slot in range(len(columns)) if (said := _role(texts[slot], texts[slot + 1], roles))}
-    varying = [slot for slot, column in enumerate(columns) if len(set(column)) > 1]
+    distinct = [len(set(column)) for column in columns]
+    varying = [slot for slot, count in enumerate(distinct) if count > 1]
     if single and not set(slots).intersection(varying) and (varying or (columns and "position" in roles and not slots)):
         last = (varying or [len(columns) - 1])[-1]
-        if len(set(columns[last])) < len(members) and any(
-            len(set(columns[o])) >= len(set(columns[last])) for o in varying[:-1]
-        ):
-            raise InputError(
-                f"several numbers vary among names like {members[0][0]}. "
-                f"Set `pattern`, with {{{roles[0]}}} for the right one"
-            )
+        if distinct[last] < len(members) and any(distinct[other] >= distinct[last] for other in varying[:-1]):
+            advice = f"Set `pattern`, with {{{roles[0]}}} for the right one"
+            raise InputError(f"several numbers vary among names like {members[0][0]}. {advice}")
         slots[last] = ("", "")
     if "position" in roles and len(slots) > 1:
         slots = dict([max(slots.items(), key=lambda item: (item[0] in varying, item[0]))])

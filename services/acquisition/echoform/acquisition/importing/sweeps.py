@@ -3,20 +3,19 @@
 import functools
 import math
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from echoform.contracts import Array, InputError
+from echoform.contracts import Array
 
-from .columns import SETTLE_EDGE, Column, UnsetError, axis_values, find
+from .columns import SETTLE_EDGE, Column, axis_values, find
+from .errors import FileError
 from .headings import UNITS_OF
-from .labelled import LabelledTable
+from .labelled import LabelledTable, Layout
 
 
 class Sweeps(NamedTuple):
-    path: Path
     values: Array
     """(sweep, channel, point)."""
     axis: Array
@@ -39,15 +38,14 @@ class Sweeps(NamedTuple):
             return self
         values = self.values.reshape(-1, self.frames, *self.values.shape[1:]).mean(axis=1)
         first = np.arange(0, len(self.values), self.frames)
-        columns = same_within(self.path, self.columns, first, np.arange(len(values)).repeat(self.frames), "sample")
+        columns = same_within(self.columns, first, np.arange(len(values)).repeat(self.frames), "sample")
         return self._replace(values=values, columns=columns, sizes={**self.sizes, "frame": 1})
 
 
-def as_sweeps(
-    table: LabelledTable, along: str, expected: Array | None, axes: Sequence[str] | None, channels: int = 1
-) -> Sweeps:
-    """`expected` is the pipeline's axis, `axes` its names for the dimensions, and `channels` its number of them."""
-    path, table = table.path, _with_points(table, along, expected)
+def as_sweeps(table: LabelledTable, along: str, layout: Layout, channels: int = 1) -> Sweeps:
+    """`along` is frequency or range, and `channels` is how many the pipeline names."""
+    expected, axes = layout.expected, layout.axes
+    table = _with_points(table, along, expected)
     grid = find(table.columns, along)
     if grid is not None and grid.values.size == table.values.size and table.values.squeeze().ndim > 1:
         table, axes = table._replace(values=table.values.ravel()), None  # every value has its own coordinates
@@ -64,27 +62,27 @@ def as_sweeps(
     pols = find([one for one in columns if one.dimension in pol], "pol")
     for one in columns:
         if one.dimension in pol and one is not pols:
-            one.leave_out(path, "has a value for each channel")
+            one.leave_out("has a value for each channel")
     _check_dimensions(table, names, rest, columns)
 
     axis = find(by_point, along)
     by_point = [one for one in by_point if one is not axis]
     if axis is not None and len(values) == 1 and not axis.unnamed and _repeats(axis.values):
-        spread, axis, keys = _spread(path, values[0].T, by_point, axis)
+        spread, axis, keys = _spread(values[0].T, by_point, axis)
         values, sizes = spread.swapaxes(1, 2), {"sample": len(spread)}
         by_sweep = [*(one.holding(one.values.repeat(len(values))) for one in by_sweep), *keys]
     elif by_point:
-        constant = same_within(path, by_point, np.zeros(1, int), np.zeros(values.shape[-1], int), "sweep")
+        constant = same_within(by_point, np.zeros(1, int), np.zeros(values.shape[-1], int), "sweep")
         by_sweep += [one.holding(one.values.repeat(len(values))) for one in constant]
     if values.shape[1] == 1 and (column := find(by_sweep, "pol")) is not None:
         by_sweep = [one for one in by_sweep if one is not column]
         pols = column.holding(np.strings.upper(column.values[:1].astype(str)))
         if (capitals := column.holding(np.strings.upper(column.values.astype(str)))).varies():
-            values, pols, by_sweep = _spread(path, values[:, 0], by_sweep, capitals)
+            values, pols, by_sweep = _spread(values[:, 0], by_sweep, capitals)
             sizes = {"sample": len(values)}
-    values, points = _in_rising_order(path, values, along, axis, expected)
+    values, points = _in_rising_order(values, along, axis, expected)
     pol_names = None if pols is None else [str(name).upper() for name in pols.values.tolist()]
-    return Sweeps(path, values, points, by_sweep, pol_names, sizes, table.scale)
+    return Sweeps(values, points, by_sweep, pol_names, sizes, table.scale)
 
 
 def _repeats(values: Array) -> bool:
@@ -111,7 +109,7 @@ def _given_names(table: LabelledTable, axes: Sequence[str]) -> list[str]:
     for dimension in spare[: max(0, len(shape) - len(names))]:
         names.insert(dimension, "")
     if len(names) != len(shape):
-        raise InputError(f"{table.path}: the array has shape {shape}, but `axes` is [{', '.join(axes)}]")
+        raise FileError(f"the array has shape {shape}, but `axes` is [{', '.join(axes)}]")
     return names
 
 
@@ -128,14 +126,14 @@ def _found_names(table: LabelledTable, along: str, expected: Array | None, chann
     elif expected is not None:
         points = len(expected)
     else:
-        raise _unstated(table.path, along, max((shape[n] for n in free), default=1))
+        raise _unstated(along, max((shape[n] for n in free), default=1))
     fitting = [n for n in free if shape[n] == points] if axis is None or axis.dimension is None else [axis.dimension]
     if len(fitting) != 1 and not (fitting and points == 1):
         has = f"{shape[0]} rows of {shape[1]} numbers" if len(shape) == 2 else f"an array of shape {shape}"
         edges = "".join(f" without {one.heading.text}" for one in table.columns if one.doubtful)
         problem = f", but a sweep has {points} points" + (f". {SETTLE_EDGE}" if edges else "")
         ambiguity = f". Say which dimension is which, as in `axes: [{along}, ...]`"
-        raise InputError(f"{table.path} has {has}{edges}{ambiguity if fitting else problem}")
+        raise FileError(f"has {has}{edges}{ambiguity if fitting else problem}")
     names[fitting[0]] = along
     channels = pols.values.size if pols is not None and pols.dimension is None else channels
     fitting = [n for n in free if shape[n] == channels > 1 and not names[n]]
@@ -144,13 +142,13 @@ def _found_names(table: LabelledTable, along: str, expected: Array | None, chann
     return names
 
 
-def _unstated(path: Path, along: str, points: int) -> InputError:
+def _unstated(along: str, points: int) -> FileError:
     band = {"center": "24 GHz", "bandwidth": "1.3 GHz" if points > 1 else 0, "points": points}
     example: dict[str, Any] = band if along == "frequency" else {"start": "10 cm", "stop": "24 cm"}
-    return UnsetError(
-        f"{path} does not state its {along} axis. Set it, as in {along}: {str(example).replace(chr(39), '')}, "
+    return FileError(
+        f"does not state its {along} axis. Set it, as in {along}: {str(example).replace(chr(39), '')}, "
         f"or name the column or array that holds it, as in `headings: [{along}]`",
-        {along: example},
+        example={along: example},
     )
 
 
@@ -170,7 +168,7 @@ def _placed(table: LabelledTable, names: Sequence[str], along: str) -> list[Colu
                 placed.append(one._replace(dimension=own[0]) if own else one)
             else:
                 advice = "Say which dimension is which, with `axes`" if own else "They do not fit"
-                one.leave_out(table.path, f"has {one}, and the values have shape {shape}. {advice}")
+                one.leave_out(f"has {one}, and the values have shape {shape}. {advice}")
         elif not (one.unnamed and one.counts()):
             role = names[one.dimension] if one.unnamed and one.dimension is not None else ""
             is_axis = role in UNITS_OF
@@ -184,8 +182,8 @@ def _check_dimensions(
     """Of several dimensions of sweeps, one that nothing describes could as well hold channels."""
     several = [n for n in rest if table.values.shape[n] > 1]
     if len(several) > 1 and any(not names[n] and all(one.dimension != n for one in columns) for n in several):
-        raise InputError(
-            f"{table.path}: the array has shape {table.values.shape}. Name its dimensions in `axes`: "
+        raise FileError(
+            f"the array has shape {table.values.shape}. Name its dimensions in `axes`: "
             "`pol` for receivers or polarizations, and `frame` for repeated sweeps. Planar scans are not read"
         )
 
@@ -195,18 +193,18 @@ def _repeated(one: Column, dimensions: Sequence[int], shape: Sequence[int]) -> A
     return np.broadcast_to(one.values.reshape(along), shape).ravel()
 
 
-def same_within(path: Path, columns: Sequence[Column], first: Array, owner: Array, what: str) -> list[Column]:
+def same_within(columns: Sequence[Column], first: Array, owner: Array, what: str) -> list[Column]:
     """The columns with one value for each sweep or sample. `first` is its first row, and `owner` that of each row."""
     kept = []
     for one in columns:
         if np.array_equal(one.values, one.values[first][owner], equal_nan=one.values.dtype.kind == "f"):
             kept.append(one.holding(one.values[first]))
         else:
-            one.leave_out(path, f"changes within one {what}")
+            one.leave_out(f"changes within one {what}")
     return kept
 
 
-def _spread(path: Path, rows: Array, columns: Sequence[Column], across: Column) -> tuple[Array, Column, list[Column]]:
+def _spread(rows: Array, columns: Sequence[Column], across: Column) -> tuple[Array, Column, list[Column]]:
     """A long table's rows (row, ...) as (sweep, across, ...), the values across, and the columns of each sweep.
 
     Axes and labels tell the sweeps apart. Names and times do so too, as long as rows are left over.
@@ -223,9 +221,9 @@ def _spread(path: Path, rows: Array, columns: Sequence[Column], across: Column) 
             sweep = _in_order_of_appearance(sweep * len(first) + codes)[1]
     first, cell = _in_order_of_appearance(sweep)[0], sweep * width + place
 
-    def fault(problem: str, row: int, value: object) -> InputError:
+    def fault(problem: str, row: int, value: object) -> FileError:
         where = "".join(f", {one.heading.text} {one.values[row]}" for one in keys)
-        return InputError(f"{path}: {problem} for {across.heading.text} {value}{where}")
+        return FileError(f"{problem} for {across.heading.text} {value}{where}")
 
     cells, starts, counts = np.unique(cell, return_index=True, return_counts=True)
     if len(cells) < len(rows):
@@ -237,7 +235,7 @@ def _spread(path: Path, rows: Array, columns: Sequence[Column], across: Column) 
     return (
         rows[starts].reshape(len(first), -1, *rows.shape[1:]),
         across.holding(across.values[first_across]),
-        same_within(path, columns, first, sweep, "sweep"),
+        same_within(columns, first, sweep, "sweep"),
     )
 
 
@@ -248,24 +246,22 @@ def _in_order_of_appearance(values: Array) -> tuple[Array, Array]:
     return starts[np.sort(first)], np.argsort(np.argsort(first))[codes].repeat(np.diff(starts, append=len(values)))
 
 
-def _in_rising_order(
-    path: Path, values: Array, along: str, axis: Column | None, expected: Array | None
-) -> tuple[Array, Array]:
+def _in_rising_order(values: Array, along: str, axis: Column | None, expected: Array | None) -> tuple[Array, Array]:
     count = values.shape[-1]
     if expected is not None and along == "range":  # the pipeline gives only the first and the last
         expected = _bins(*expected, count)
     if axis is None or (axis.counts() and expected is not None):
         if expected is None:
-            raise _unstated(path, along, count)
+            raise _unstated(along, count)
         if len(expected) != count:
-            raise InputError(f"{path} has {count} values in a sweep, but `frequency` has {len(expected)} points")
+            raise FileError(f"has {count} values in a sweep, but `frequency` has {len(expected)} points")
         return values, expected
     if axis.values.dtype.kind in "iuf" and (axis.values[1:] < axis.values[:-1]).any():
         order = np.argsort(axis.values, kind="stable")
         values, axis = values[..., order], axis.holding(axis.values[order])
-    points = axis_values(path, axis, expected, f"`{along}`")
+    points = axis_values(axis, expected, f"`{along}`")
     if not np.diff(points).all():
-        raise InputError(f"{path}: {axis.heading.text} has {axis.values[np.diff(points).argmin()]} twice")
+        raise FileError(f"{axis.heading.text} has {axis.values[np.diff(points).argmin()]} twice")
     return values, points
 
 

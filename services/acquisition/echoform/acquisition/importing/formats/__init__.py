@@ -6,7 +6,7 @@ from contextvars import ContextVar
 from pathlib import Path
 
 from ..columns import Column
-from ..headings import Heading, Renaming, read_heading
+from ..headings import Renaming, meaning, read_heading
 from . import arrays, touchstone
 from .feko import read_feko
 from .solvers import in_plain_headings, read_hfss
@@ -42,10 +42,7 @@ def _read(path: Path, renaming: Renaming) -> Content:
     suffix = path.suffix.lower()
     if suffix in arrays.SUFFIXES:
         named = arrays.read_arrays(path).items()
-        return [
-            Column(Heading(name, *read_heading(renaming.get(name, name.rpartition(".")[2]))[1:]), values)
-            for name, values in named
-        ], False
+        return [Column(meaning(name, renaming.get(name, name.rpartition(".")[2])), x) for name, x in named], False
     if touchstone.is_touchstone(path):
         return [Column(read_heading(name), x, 0) for name, x in touchstone.read_touchstone(path).items()], True
     if suffix == ".ffe":
@@ -53,4 +50,4 @@ def _read(path: Path, renaming: Renaming) -> Content:
     if suffix == ".h5":
         return read_hfss(path, renaming), True
     columns, has_header = read_text_table(path, renaming)
-    return in_plain_headings(path, columns) if has_header else columns, has_header
+    return in_plain_headings(columns) if has_header else columns, has_header

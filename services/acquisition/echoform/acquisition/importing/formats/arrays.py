@@ -1,37 +1,25 @@
 """The arrays in NumPy and MATLAB files. The fields of a struct are named `struct.field`. Nothing is unpickled."""
 
-import importlib.util
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from echoform.contracts import Array, InputError
-from echoform.contracts.plugins import install_hint
+from echoform.contracts import Array
 
-from ..files import check_size
+from ..errors import decoding
+from ..files import check_size, require
 
 SUFFIXES = (".npy", ".npz", ".mat")
-MAX_ARRAY_BYTES = 4 * 2**30
 
 
 def read_arrays(path: Path) -> dict[str, Array]:
     """Every array in a file, by name. The one array of a .npy file has an empty name."""
     suffix = path.suffix.lower()
-    check_size(path, MAX_ARRAY_BYTES)
-    try:
+    check_size(path)
+    with decoding(f"a {suffix} file"):
         return dict(_flattened("", _read_matlab(path) if suffix == ".mat" else _read_numpy(path)))
-    except InputError:
-        raise
-    except Exception as error:  # these readers raise whatever a damaged file happens to provoke
-        raise InputError(f"{path}: cannot be read as a {suffix} file ({error})") from None
-
-
-def require(module: str, path: Path) -> None:
-    """Some formats need a library beyond the base install."""
-    if importlib.util.find_spec(module) is None:
-        raise InputError(f"{path}: reading this needs {module}. {install_hint('all')}")
 
 
 def _flattened(name: str, node: Mapping[str, Any] | Array) -> Iterator[tuple[str, Array]]:
@@ -62,13 +50,13 @@ def _read_numpy(path: Path) -> dict[str, Array]:
 
 
 def _read_matlab(path: Path) -> dict[str, Any]:
-    require("scipy", path)
+    require("scipy")
     import scipy.io
 
     if scipy.io.matlab.matfile_version(path)[0] < 2:
         variables = scipy.io.loadmat(path).items()
         return {name: value for name, value in variables if type(value) is np.ndarray and not name.startswith("__")}
-    require("h5py", path)
+    require("h5py")
     import h5py
 
     with h5py.File(path, "r") as file:

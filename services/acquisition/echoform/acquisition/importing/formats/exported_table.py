@@ -14,8 +14,10 @@ from typing import Any
 
 import numpy as np
 
-from echoform.contracts import Array, InputError
+from echoform.contracts import Array
 from echoform.contracts.tables import ABOUT, unguarded
+
+from ..errors import FileError
 
 _HEADINGS = re.compile(
     rf'(?=.*\b(?:value|imag)\b)(?=.*\bid\b).*?(?:([,;\t|])[ "]*{ABOUT}\b|\b{ABOUT}[ "]*([,;\t|]))', re.I
@@ -43,7 +45,7 @@ def read_exported_table(path: Path, values: bool) -> tuple[dict[str, Any], dict[
     place = [name.lower() for name in header].index(ABOUT)
     cells = (row[place] for _, row in rows_of(path))
     if not (about := next((json.loads(cell) for cell in cells if cell.startswith("{")), None)):
-        raise InputError(f"{path}: the column '{ABOUT}' has lost its cell. Export it again, or remove that column")
+        raise FileError(f"the column '{ABOUT}' has lost its cell. Export it again, or remove that column")
     if not values:
         return about, {}
     columns, measured, dtypes = about["columns"], about["values"], about["dtypes"]
@@ -53,17 +55,17 @@ def read_exported_table(path: Path, values: bool) -> tuple[dict[str, Any], dict[
     header = [name if name in known else spellings.get(name.casefold(), name) for name in header]
     found = Counter(filter(None, header))
     if odd := (known - found) + (found - known):
-        raise InputError(f"{path}: the column '{min(odd)}' has been added, removed or renamed since the export")
+        raise FileError(f"the column '{min(odd)}' has been added, removed or renamed since the export")
     samples, places, (sample, at), numbers = _read_rows(path, header, *groups)
 
     written = dict(zip(groups[0], zip(*samples, strict=True), strict=True))
     named = {}
     for name, own in columns.items():
-        slots = [_typed(path, heading, written[heading], dtypes[name]) for heading in own]
+        slots = [_typed(heading, written[heading], dtypes[name]) for heading in own]
         named[name] = np.stack(slots, axis=1) if len(about["axes"][name]) > 1 else slots[0]
     index, shape = [sample], [len(samples)]
     for name, along in zip(about["coordinates"].values(), zip(*places, strict=True), strict=True):
-        typed = _typed(path, name, along, dtypes.get(name, "int64"))
+        typed = _typed(name, along, dtypes.get(name, "int64"))
         distinct, first, codes = np.unique(typed, return_index=True, return_inverse=True)
         order = np.argsort(first if distinct.dtype.kind == "U" else distinct)
         named |= {name: distinct[order]} if name in dtypes else {}
@@ -71,7 +73,7 @@ def read_exported_table(path: Path, values: bool) -> tuple[dict[str, Any], dict[
         shape.append(len(distinct))
     if math.prod(shape) != len(sample) or np.bincount(cell := np.ravel_multi_index(index, shape)).max() > 1:
         odd_one = named["id"][np.abs(np.bincount(sample) - len(places)).argmax()]
-        raise InputError(f"{path}: rows are missing, repeated or at odds with each other, as for the id '{odd_one}'")
+        raise FileError(f"rows are missing, repeated or at odds with each other, as for the id '{odd_one}'")
     for name, parts in zip(measured, np.split(numbers[np.argsort(cell)], len(measured), axis=1), strict=True):
         whole = np.ascontiguousarray(parts).view(complex if len(measured[name]) > 1 else float)
         named[name] = whole.astype(dtypes[name]).reshape(shape)
@@ -92,13 +94,13 @@ def _read_rows(
             cells = pick(row)
             numbers.extend([float(cell.replace(",", ".")) for cell in cells[last:]])
         except (ValueError, IndexError):
-            raise InputError(f"{path}:{line}: expected {len(header)} cells that end in numbers") from None
+            raise FileError(f"expected {len(header)} cells that end in numbers", line) from None
         codes.append(samples.setdefault(cells[:first], len(samples)))
         codes.append(places.setdefault(cells[first:last], len(places)))
     return list(samples), list(places), np.reshape(codes, (-1, 2)).T, np.reshape(numbers, (-1, len(values)))
 
 
-def _typed(path: Path, heading: str, cells: Sequence[str], dtype: str) -> Array:
+def _typed(heading: str, cells: Sequence[str], dtype: str) -> Array:
     if dtype == "str":
         return np.array([unguarded(cell) for cell in cells])
     try:
@@ -106,4 +108,4 @@ def _typed(path: Path, heading: str, cells: Sequence[str], dtype: str) -> Array:
             return np.array([["false", "true"].index(cell.lower()) for cell in cells], bool)
         return np.strings.replace(cells, ",", ".").astype(dtype)
     except ValueError as error:
-        raise InputError(f"{path}: expected {dtype} in the column '{heading}' ({error})") from None
+        raise FileError(f"expected {dtype} in the column '{heading}' ({error})") from None

@@ -5,12 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from echoform.contracts import Array, InputError
+from echoform.contracts import Array
 
 from ..columns import Column
+from ..errors import FileError
+from ..files import read_text
 from ..headings import Heading, read_heading
-from ..text import read_text
-from .text_table import read_numbers
+from .numbers import read_rows, with_decimal_points
 
 _KEY = re.compile(r"#+\s*([^:\"]+):(.*)")
 _NUMBER = re.compile(r"[-+]?\d*\.?\d+(?:e[-+]?\d+)?")
@@ -28,10 +29,10 @@ def read_feko(path: Path) -> list[Column]:
     for number, line in enumerate(map(str.strip, read_text(path, errors="replace").lower().split("\n")), 1):
         if line.startswith("#"):
             blocks += [({}, {})] if blocks[-1][1] else []
-            _note(f"{path}:{number}", line, blocks[-1][0])
+            _note(number, line, blocks[-1][0])
         elif line and not line.startswith("**"):
             blocks[-1][1][number] = line
-    rows = np.concatenate([_rows(path, keys, lines) for keys, lines in blocks])
+    rows = np.concatenate([_rows(keys, lines) for keys, lines in blocks])
     is_bistatic = np.abs((rows[:, 1:3] - rows[:, 3:5] + 180) % 360 - 180).max() > 1e-4
     columns = [Column(read_heading(name), rows[:, n], 0) for n, name in enumerate(_AXES[: 5 if is_bistatic else 3])]
     # The field depends on the incident wave's amplitude and the RCS does not, so the field gives only the phase.
@@ -41,7 +42,7 @@ def read_feko(path: Path) -> list[Column]:
     return columns
 
 
-def _note(where: str, line: str, keys: dict[str, list[float]]) -> None:
+def _note(number: int, line: str, keys: dict[str, list[float]]) -> None:
     """Add a line of a block's header to its keys."""
     found = _KEY.fullmatch(line)
     key, value = (found[1].strip(), found[2].strip()) if found else ("headings", line)
@@ -53,22 +54,20 @@ def _note(where: str, line: str, keys: dict[str, list[float]]) -> None:
     else:
         is_read = key in _CANNOT_MATTER or value == _ONLY_VALUE.get(key) or numbers == _ONLY_VECTOR.get(key)
     if not is_read or key in keys:
-        raise InputError(
-            f"{where}: '{line[:60]}' is {'repeated' if is_read else 'not read'}. "
-            "Export a far field of RCS, in spherical coordinates about the origin"
-        )
+        advice = "Export a far field of RCS, in spherical coordinates about the origin"
+        raise FileError(f"'{line[:60]}' is {'repeated' if is_read else 'not read'}. {advice}", number)
     keys[key] = numbers
 
 
-def _rows(path: Path, keys: dict[str, list[float]], lines: dict[int, str]) -> Array:
+def _rows(keys: dict[str, list[float]], lines: dict[int, str]) -> Array:
     """(row, column): the frequency, the transmitter's theta and phi, and then the block's own columns."""
     if not lines:
-        raise InputError(f"{path}: the last block has no rows")
+        raise FileError("the last block has no rows")
     for key in ("frequency", "no. of theta samples", "no. of phi samples", "headings"):
         if key not in keys:
-            raise InputError(f"{path}:{min(lines)}: the block's header lacks its {key}")
-    rows, count = read_numbers(path, lines, None), keys["no. of theta samples"][0] * keys["no. of phi samples"][0]
-    if rows.shape != (count, len(_HEADINGS)) or rows.dtype.kind != "f":
-        raise InputError(f"{path}:{min(lines)}: expected {count:g} rows of 9 numbers, found {rows.shape}")
+            raise FileError(f"the block's header lacks its {key}", min(lines))
+    rows = read_rows(with_decimal_points(lines, None), len(_HEADINGS))
+    if len(rows) != (count := keys["no. of theta samples"][0] * keys["no. of phi samples"][0]):
+        raise FileError(f"expected {count:g} rows, found {len(rows)}", min(lines))
     transmitter = np.broadcast_to(keys.get("incident wave direction", rows[:, :2]), (len(rows), 2))
     return np.column_stack([np.full(len(rows), keys["frequency"][0]), transmitter, rows])

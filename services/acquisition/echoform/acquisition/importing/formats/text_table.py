@@ -1,34 +1,29 @@
 """Tables of numbers written as text, with their headings and any columns of text."""
 
 import contextlib
-import csv
 import functools
 import itertools
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from echoform.contracts import Array, InputError
+from echoform.contracts import Array
 from echoform.contracts.tables import unguarded
 
 from ..columns import Column, runs_evenly
+from ..errors import FileError
+from ..files import read_text
 from ..headings import NAMES, PARTS, UNITS_OF, Heading, Renaming, read_heading, renamed, series_members
 from ..table import clean_cell
-from ..text import plain_numbers, read_text
+from .numbers import QUOTED, WORD, read_numbers, split_cells, with_decimal_points
 
 # But #DIV/0! is a spreadsheet's bad cell, and `can #2` a label.
 _COMMENT = re.compile(r"(^|\s(?!#\d))([%!]|#(?![#A-Z/0]{2,}[!?]?([,;\t]|$))).*|^END\s*$")
-_CELL = re.compile(r'[^\s,;|"()]+')
 _NUMBER = re.compile(r"\(?[-+]?([.,]?\d[-+.,\deij]*|nan|inf)\)?", re.IGNORECASE)
 _SPACE_BETWEEN_NUMBERS = re.compile(r'[\dij)"]\s+[-+\d.("]')
-_WORD_AND_UNIT = re.compile(r'"[^"]*"|(?:\[[^\]]*\]|\([^)]*\)|\S)+(?:\s+(?:\[[^\]]*\]|\([^)]*\)))?')
-_IMAGINARY = re.compile(r"\d[ij]")
 _TWO_COMMAS = re.compile(r",[-+\d.eE]+,[-\d]")
-_QUOTED = re.compile(r'"[^"]*"')
-_CERTAIN_DECIMAL = re.compile(r"\.(?!\d{3}(?![\deE]))|(?<![\d.])0?\.|\d{4}")
 _SUMMARY = re.compile(r"\s*((grand )?totals?|sum|mean|average):?\s*", re.IGNORECASE)
 _MISSING = re.compile(r"#?n/?a|null|none|err(or)?|[-?*]+", re.IGNORECASE)
 _RULE = re.compile(r"[-=_]{8,}[-=_ \t,;]*")
@@ -44,20 +39,20 @@ def read_text_table(path: Path, renaming: Renaming) -> tuple[list[Column], bool]
     # A heading's µ or ° may be in any encoding. Among the numbers, such a byte is reported like any other.
     lines = read_text(path, errors="replace").replace("\N{MINUS SIGN}", "-").split("\n")
     lines[:100] = ["" if _RULE.fullmatch(line) else line for line in lines[:100]]
-    first = _first_row(path, lines)
+    first = _first_row(lines)
     delimiter = _delimiter(_bare(lines[first]))
-    header, start = _header(path, lines, first, delimiter)
+    header, start = _header(lines, first, delimiter)
     rows = _rows_from(lines, start)
     if not rows:
-        raise InputError(f"{path}: found no line of numbers under the headings")
-    cells = _cells(next(iter(rows.values())), delimiter)
+        raise FileError("found no line of numbers under the headings")
+    cells = split_cells(next(iter(rows.values())), delimiter)
     headings = renamed(header or [""] * len(cells), renaming) if header or renaming else []
     texts = _text_columns(headings, cells)
     if texts and delimiter:  # text may hold a # or be empty
         rows = {number: _padded(lines[number - 1], delimiter, len(headings)) for number in rows}
-    numbers = read_numbers(path, rows, delimiter, texts)
-    if header and len(header) != numbers.shape[1]:
-        raise InputError(f"{path}:{min(rows)}: found {numbers.shape[1]} cells under {len(header)} headings")
+    numbers = read_numbers(with_decimal_points(rows, delimiter), delimiter, texts)
+    if headings and len(headings) != numbers.shape[1]:
+        raise FileError(f"found {numbers.shape[1]} cells under {len(headings)} headings", min(rows))
     if not headings:
         return [Column(Heading(""), numbers)], False
     columns = list(numbers.T)
@@ -67,7 +62,7 @@ def read_text_table(path: Path, renaming: Renaming) -> tuple[list[Column], bool]
     if texts:
         if len(numbers) < len(rows):
             number = next(number for number, line in rows.items() if line.count('"') % 2)
-            raise InputError(f"{path}:{number}: a cell in quotes goes on to the next line. Keep each row on one line")
+            raise FileError("a cell in quotes goes on to the next line. Keep each row on one line", number)
         table = np.loadtxt(rows.values(), object, comments=None, delimiter=delimiter, quotechar='"', usecols=texts)
         for n, written in zip(texts, table.reshape(len(rows), -1).T, strict=True):
             columns[n] = _tidy(path, written.tolist(), as_text=headings[n].role in ("label", "group"))
@@ -89,9 +84,7 @@ def _tidy(path: Path, cells: list[str], as_text: bool) -> Array:
     if any("\ufffd" in cell for cell in numbers):
         read_text(path)  # which names the line that is not UTF-8
     if _SUMMARY.fullmatch(cells[-1]) and len(cells) > 1 and cells.count(cells[-1]) == 1:
-        raise InputError(
-            f"{path}: the last row, named '{cells[-1].strip()}', seems to sum up the others. Remove or rename it"
-        )
+        raise FileError(f"the last row, named '{cells[-1].strip()}', seems to sum up the others. Remove or rename it")
     distinct = np.array([unguarded(clean_cell(cell)) for cell in numbers])
     with contextlib.suppress(ValueError):
         if not as_text and np.abs(values := np.strings.replace(distinct, ",", ".").astype(float)).max() < 2**53:
@@ -108,16 +101,7 @@ def _bare(line: str) -> str:
 
 def _padded(line: str, delimiter: str, width: int) -> str:
     line = line.rstrip(" \t,;")
-    return line + delimiter * (width - 1 - (_QUOTED.sub("", line) if '"' in line else line).count(delimiter))
-
-
-def _cells(line: str, delimiter: str | None) -> list[str]:
-    if delimiter is None:
-        is_plain = not any(mark in line for mark in '"([')
-        return line.split() if is_plain else [cell.strip('"') for cell in _WORD_AND_UNIT.findall(line)]
-    if '"' in line:
-        return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))]
-    return [cell.strip() for cell in line.split(delimiter)]
+    return line + delimiter * (width - 1 - (QUOTED.sub("", line) if '"' in line else line).count(delimiter))
 
 
 @functools.lru_cache(maxsize=2**12)
@@ -125,25 +109,25 @@ def _is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell) is not None
 
 
-def _first_row(path: Path, lines: Sequence[str]) -> int:
+def _first_row(lines: Sequence[str]) -> int:
     """The first line that is mostly numbers, or that has one under a line of known headings."""
     above: list[str] = []
     for index, line in enumerate(lines):
         if not (bare := _bare(line[:500])):
             continue
-        words, cells = _CELL.findall(bare), _cells(bare, _delimiter(bare))
+        words, cells = WORD.findall(bare), split_cells(bare, _delimiter(bare))
         if 2 * sum(map(_is_number, words)) > len(words):
             return index
         headed = len(above) >= len(cells) > 1 and 2 * sum(read_heading(c).is_known for c in above) > len(above)
         if headed and any(map(_is_number, cells)) and not any(map(_is_number, above)):
             return index
         above = cells
-    raise InputError(f"{path}: found no line of numbers")
+    raise FileError("found no line of numbers")
 
 
 def _delimiter(line: str) -> str | None:
     """None stands for any run of white space."""
-    line = _QUOTED.sub('""', line[:2000])
+    line = QUOTED.sub('""', line[:2000])
     candidates = () if _TWO_COMMAS.search(line) else (";", "|", "\t")
     for delimiter in candidates:
         if delimiter in line.rstrip() and f",{delimiter}" not in line and (delimiter != "\t" or "\t" in line.strip()):
@@ -152,14 +136,14 @@ def _delimiter(line: str) -> str | None:
     return None if decimal_commas or "," not in line else ","
 
 
-def _header(path: Path, lines: Sequence[str], first: int, delimiter: str | None) -> tuple[list[str], int]:
+def _header(lines: Sequence[str], first: int, delimiter: str | None) -> tuple[list[str], int]:
     """The headings, if there are any, and the index of the line at which the rows under them start."""
-    row = _cells(_bare(lines[first]), delimiter)
+    row = split_cells(_bare(lines[first]), delimiter)
     below = next(filter(None, map(_bare, lines[first + 1 : first + 100])), "")
-    if _is_axis_with_names(row, _cells(below, delimiter)):
+    if _is_axis_with_names(row, split_cells(below, delimiter)):
         return [row[0] or "index", *row[1:]], first + 1
     above = [index for index in range(first - 1, -1, -1) if lines[index].strip(_BLANK + "#%!=")]
-    cells_of = {index: _cells(lines[index].lstrip("#%! ").rstrip(" \t,;"), delimiter) for index in above}
+    cells_of = {index: split_cells(lines[index].lstrip("#%! ").rstrip(" \t,;"), delimiter) for index in above}
     units = cells_of[last := above.pop(0)] if len(above) > 1 and _are_units(cells_of[above[0]]) else []
 
     def is_heading(index: int) -> bool:
@@ -188,7 +172,7 @@ def _header(path: Path, lines: Sequence[str], first: int, delimiter: str | None)
             return [], first
     cells = cells_of[index]
     if len(cells) > 1 and len(set(cells)) == 1:
-        raise InputError(f"{path}:{index + 1}: expected numbers or headings, found '{cells[0]}' in every column")
+        raise FileError(f"expected numbers or headings, found '{cells[0]}' in every column", index + 1)
     if len(cells) == len(row) - 1 and lines[index].startswith('"'):  # R leaves out the corner
         cells = ["", *cells]
     for column, unit in enumerate(units[: len(cells)]):
@@ -229,87 +213,3 @@ def _text_columns(headings: Sequence[Heading], cells: Sequence[str]) -> list[int
         if one.text and not values[column] and one.role not in UNITS_OF
         if named_values or one.role in (*NAMES, "ignore") or not _is_number([*cells, *[""] * len(headings)][column])
     ]
-
-
-def read_numbers(path: Path, rows: Mapping[int, str], delimiter: str | None, texts: Sequence[int] = ()) -> Array:
-    """(row, column) from lines by their number, with nothing of meaning in the columns of `texts`."""
-    lines = list(rows.values())
-    quoted = delimiter == "," and '"' in "".join(lines)
-    if (quoted or delimiter != ",") and any("," in line for line in lines):
-        _refuse_two_marks(
-            path, {n: " ".join(_QUOTED.findall(line)) if quoted else line for n, line in rows.items()}, rows
-        )
-    if quoted:
-        lines = [_QUOTED.sub(lambda cell: cell[0].replace(",", "."), line) for line in lines]
-    elif delimiter != ",":
-        lines = [line.replace(",", ".") for line in lines]
-    if quoted or delimiter != ",":
-        _refuse_thousands_marks(path, dict(zip(rows, lines, strict=True)))
-    try:
-        return _parse(lines, delimiter, texts)
-    except ValueError:
-        raise _first_fault(path, dict(zip(rows, lines, strict=True)), delimiter, texts) from None
-
-
-def _parse(lines: Sequence[str], delimiter: str | None, texts: Sequence[int] = ()) -> Array:
-    def load(lines: Sequence[str], dtype: type) -> Array:
-        skipped: Any = dict.fromkeys(texts, bool)
-        return np.loadtxt(lines, dtype, comments=None, delimiter=delimiter, converters=skipped, quotechar='"', ndmin=2)
-
-    if not texts and (numbers := plain_numbers(lines, delimiter)) is not None:
-        return numbers
-    try:
-        return load(lines, float)
-    except ValueError:
-        if not any(map(_IMAGINARY.search, lines)):  # or a bookkeeper's (2) would pass for a complex number
-            raise
-        return load([line.replace("i", "j") for line in lines], complex)
-
-
-def _refuse_two_marks(path: Path, with_commas: Mapping[int, str], with_points: Mapping[int, str]) -> None:
-    """Where some numbers have a point and others a comma, one of the two groups thousands."""
-    first = []
-    for mark, lines in {",": with_commas, r"\.": with_points}.items():
-        number = re.compile(rf"(?<![\w.:])\d+{mark}\d+(?![\d.:])")
-        first.append(
-            next((f"{found[0]} on line {n}" for n, line in lines.items() if (found := number.search(line))), "")
-        )
-    if all(first):
-        raise InputError(f"{path}: found both {first[0]} and {first[1]}. Save the numbers without thousands separators")
-
-
-def _refuse_thousands_marks(path: Path, lines: Mapping[int, str]) -> None:
-    """Beside whole numbers below 1000, a mark that is always three digits from the end may well group thousands."""
-    if any(_CERTAIN_DECIMAL.search(line) for line in lines.values()):
-        return
-    marked = [(number, found[0]) for number, line in lines.items() if (found := re.search(r"\d+\.\d+", line))]
-    if marked and any(cell.lstrip("+-").isdecimal() for line in lines.values() for cell in _CELL.findall(line)):
-        number, value = marked[0]
-        raise InputError(
-            f"{path}:{number}: cannot tell whether {value} means that or {value.replace('.', '')}. "
-            "Save the numbers without thousands separators, or all with decimals"
-        )
-
-
-def _first_fault(path: Path, lines: Mapping[int, str], delimiter: str | None, texts: Sequence[int]) -> InputError:
-    first = min(lines)
-    width = len(_cells(lines[first], delimiter))
-    for number, line in lines.items():
-        cells = _cells(line, delimiter) if delimiter else line.split()
-        if not _parses(line, delimiter, [column for column in texts if column < len(cells)]):
-            bad = ((n + 1, cell) for n, cell in enumerate(cells) if n not in texts and not _parses(cell, delimiter))
-            column, cell = next(bad, (1, line))
-            hint = ""
-            if number == first and not texts and cell and not re.search(r"\d", cell):
-                hint = f". If it is a column of text, name it, as in `headings: {{{column}: label}}`"
-            return InputError(f"{path}:{number}: expected a number in column {column}, found '{cell[:30]}'{hint}")
-        if len(cells) != width:
-            return InputError(f"{path}:{number}: found {len(cells)} numbers, but line {first} has {width}")
-    return InputError(f"{path}: the numbers are not all written in the same way")
-
-
-def _parses(text: str, delimiter: str | None, texts: Sequence[int] = ()) -> bool:
-    try:
-        return bool(text.strip() and _parse([text], delimiter, texts).size)
-    except ValueError:
-        return False
