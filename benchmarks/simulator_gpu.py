@@ -67,7 +67,7 @@ def time_the_solver():
 
 
 def stages(step):
-    """The same dataset, with only every `step`-th angle, and ten epochs of a network on its range profiles."""
+    """The same dataset, with only every `step`-th angle, and five epochs of a network on its range profiles."""
     echoes = {
         "uses": f"{NOTED_STAGES}:NotedSimulate",
         "targets": {name: {"builtin": name} for name in VESSELS},
@@ -75,7 +75,7 @@ def stages(step):
         "theta": list(range(30, 91, 5 * step)),
         "phi": list(range(-60, 61, step)),
     }
-    model = {"name": "profile-net", "epochs": 10}
+    model = {"name": "profile-net", "epochs": 5}
     return {
         "echoes": echoes,
         "profiles": {"uses": "hrrp", "from": "echoes", "snr_db": 20},
