@@ -15,9 +15,10 @@ def echoes_of(points, look, frequency=WIDE):
     return point_echo(-look @ np.transpose(points), frequency).sum(axis=1)[:, None]
 
 
-def test_image_is_the_matched_filter():
+@pytest.mark.parametrize(("theta", "phi", "turn"), [(70, 20, 6), (90, -170, 30), (20, 95, 0.5), (130, 0, -12)])
+def test_image_is_the_matched_filter(theta, phi, turn):
     random = np.random.default_rng(0)
-    frequency, look = WIDE[:24], toward_radar(70, np.linspace(20, 26, 20))
+    frequency, look = WIDE[:24], toward_radar(theta, np.linspace(phi, phi + turn, 20))
     field, center = random.normal(size=(20, 2, 24, 2)) @ [1, 1j], np.array([0.3, -0.2, 0.1])
     found = isar_image(field, frequency, look, center=center, window="none")
     away, across = image_axes(look)

@@ -11,7 +11,8 @@ import scipy.stats
 from echoform.contracts import Data, InputError
 from echoform.contracts.units import SPEED_OF_LIGHT
 from echoform.features import apply_radar, make_profiles
-from echoform.features.radar.clutter import draw_clutter, gaussian, reflectivity
+from echoform.features.radar import propagation
+from echoform.features.radar.clutter import WAVE_HEIGHT, draw_clutter, gaussian, reflectivity
 from echoform.features.radar.detection import Detector, swerling_1
 from echoform.features.radar.propagation import EARTH_RADIUS, grazing_angle, horizon, propagation_factor
 from echoform.simulator import simulate
@@ -79,6 +80,35 @@ def test_rays_give_way_to_diffraction_with_no_step_and_it_ends_as_the_itu_says(f
         17.6 * (y - 1.1) ** 0.5 - 5 * np.log10(y - 1.1) - 8 if y > 2 else 2 * decibels(y + y**3 / 10) for y in heights
     ]
     assert 2 * decibels(factor[-1]) == pytest.approx(11 + decibels(x) - 17.6 * x + sum(gains), abs=2)
+
+
+@pytest.mark.parametrize(("height", "top"), [(500, 500), (500, 70), (100, 100), (2, 500), (30, 2000)])
+def test_the_sea_at_most_doubles_the_field_however_high_the_ends(height, top):
+    distance = np.geomspace(2 * height, 300e3, 600)
+    factor = propagation_factor(35e9, "H", 0, height, np.linspace(0.02, 1, 20) * top, distance)
+    assert 1.5 < factor.max() < 2.05
+
+
+def test_the_step_between_rays_and_diffraction_is_as_the_manual_says(monkeypatch):
+    """It is the change in the curve where diffraction takes over a little sooner."""
+    random, steps = np.random.default_rng(0), []
+    for frequency, height, target in np.exp(random.uniform(np.log([0.5e9, 2, 0.5]), np.log([35e9, 500, 50]), (100, 3))):
+        scene = frequency, random.choice(["H", "V"]), random.choice(WAVE_HEIGHT), height, np.array([target])
+        distance, curves = np.geomspace(2 * height, horizon(height) + horizon(target), 3000), []
+        for angle in (1.4, 1.42):
+            monkeypatch.setattr(propagation, "_LOWEST_RAY", angle)
+            curves.append(propagation_factor(*scene, distance))
+        steps.append(np.abs(4 * decibels(curves[0] / curves[1])).max())
+    assert (np.quantile(steps, [0.5, 0.9]) < [1, 3]).all()
+
+
+@pytest.mark.parametrize(("shape", "pulses", "false_alarm"), [(0.1, 1, 1e-12), (0.1, 1000, 1e-6), (3, 12, 1e-2)])
+def test_the_threshold_gives_the_rate_of_false_alarms(shape, pulses, false_alarm):
+    detector = Detector.of(np.array([1e3]), np.array([shape]), pulses, false_alarm)
+    threshold = pulses * 10 ** (detector.signal_db[0, 60] / 10)  # this level of the table is 0 dB over the threshold
+    rarity = np.geomspace(1e-20, 1, 4000)
+    alarms = swerling_1(scipy.stats.gamma.isf(rarity, shape, scale=1e3 / shape), threshold, pulses)
+    assert scipy.integrate.trapezoid(alarms, rarity) == pytest.approx(false_alarm, rel=0.01)
 
 
 def test_parts_at_two_heights_get_the_lobes_that_the_solver_traces():

@@ -15,7 +15,7 @@ from .ranging import range_window
 _CELLS, _MOST_CELLS = 200, 256  # in range, along the target's diagonal: by default, and before a band is trimmed
 _FEWEST_CELLS = 16  # that the windows in range and across hold, however small the target
 _WIDEST_BAND = 0.4  # of the centre frequency
-_WINDOW, _CROSS_WINDOW = 2.0, 1.25  # times the diagonal, with room for late bounces; and times the width
+_WINDOW, _CROSS_WINDOW = 2.0, 1.25  # times the diagonal, with space for late bounces; and times the width
 _WIDEST_TURN = math.radians(30)
 _FEWEST_ASPECTS = 8
 _STARTS = 64  # of the intervals that are tried in a run of pulses
@@ -37,7 +37,7 @@ def azimuths_for(band: Band, size: Array, theta: float, looks: Sequence[float]) 
     """The values of phi that give an image at each look, all in degrees. Empty where none can."""
     if not band.bandwidth or (sine := math.sin(math.radians(theta))) < _STEEPEST:
         return []
-    turn = _turn(_imaged(band.bandwidth, size), band.center)
+    turn = _turn(band.bandwidth, band.center, size)
     width = _CROSS_WINDOW * math.hypot(size[0], size[1]) or float(size[2])
     half = min(math.degrees(turn) / sine, 90) / 2
     step = min(math.degrees(widest_step(band.center + band.bandwidth / 2, width)) / sine, 2 * half / _FEWEST_CELLS)
@@ -47,12 +47,13 @@ def azimuths_for(band: Band, size: Array, theta: float, looks: Sequence[float]) 
 
 
 def _imaged(bandwidth: float, size: Array | None) -> float:
+    """The part of a bandwidth, in Hz, that is imaged."""
     return bandwidth if size is None else min(bandwidth, _MOST_CELLS * SPEED_OF_LIGHT / 2 / float(np.linalg.norm(size)))
 
 
-def _turn(bandwidth: float, center: float) -> float:
-    """In radians: it resolves as finely across as the band does in range."""
-    return min(bandwidth / center, _WIDEST_TURN)
+def _turn(bandwidth: float, center: float, size: Array | None) -> float:
+    """In radians. A cell is c / (2 bandwidth) in range and wavelength / (2 turn) across, so this makes it square."""
+    return min(_imaged(bandwidth, size) / center, _WIDEST_TURN)
 
 
 def _rounded_down(value: float) -> float:
@@ -61,28 +62,35 @@ def _rounded_down(value: float) -> float:
 
 
 class Apertures:
-    """What a cut can resolve across the line of sight. Without a size, the target is taken as 16 range cells wide."""
+    """What a cut can resolve across the line of sight. Without a size, the target is taken as 16 range cells wide.
 
-    def __init__(self, cut: Cut, diameter: float | None = None) -> None:
+    `turn` is the most radians in one aperture. By default it resolves as finely across as the band does in range.
+    """
+
+    def __init__(self, cut: Cut, diameter: float | None = None, turn: float | None = None) -> None:
         cut = cut.part(np.flatnonzero(np.diff(cut.angle, prepend=np.inf)))  # where two arcs meet, an angle repeats
         self._cut, self._look, self._angle = cut, cut.look, np.unwrap(cut.angle, period=360)
-        self.size = cut.echoes.about(cut.target, "size")
+        self.size, frequency = cut.echoes.about(cut.target, "size"), cut.echoes.frequency
         length = np.maximum(np.linalg.norm(self._look, axis=1), 1e-9)
         strides = np.diff(self._look / length[:, None], axis=0)
-        self._turns = np.linalg.norm(strides, axis=1)  # radians from each aspect to the next
-        self._usable = (self._turns > 1e-12) & (length[1:] > _SHORTEST_LOOK)
+        steps = np.linalg.norm(strides, axis=1)  # radians from each aspect to the next
+        self._turned, self._given_turn = np.append(0, steps.cumsum()), turn
+        self._usable = (steps > 1e-12) & (length[1:] > _SHORTEST_LOOK)
         self._usable[1:] &= np.vecdot(strides[1:], strides[:-1]) >= 0  # a ship that rocks turns back
         # How many times too wide each step is.
-        self._excess = self._turns * (_FEWEST_ASPECTS - 1) / _WIDEST_TURN
+        self._excess = steps * (_FEWEST_ASPECTS - 1) / _WIDEST_TURN
         if self.size is not None:
-            self._excess = np.abs(strides) @ self.size * length[1:] / widest_step(cut.echoes.frequency[-1], 1.0)
+            self._excess = np.abs(strides) @ self.size * length[1:] / widest_step(frequency[-1], 1.0)
         elif diameter:
-            self._excess = self._turns * length[1:] / widest_step(cut.echoes.frequency[-1], diameter)
-            self.size = np.full(3, diameter)
+            self._excess, self.size = steps * length[1:] / widest_step(frequency[-1], diameter), np.full(3, diameter)
         elif cut.echoes.has_range:
-            frequency = cut.echoes.frequency
             least = range_window(frequency) * min(1, _FEWEST_CELLS / len(frequency))
-            self._excess = np.maximum(self._excess, self._turns * length[1:] / widest_step(frequency[-1], least))
+            self._excess = np.maximum(self._excess, steps * length[1:] / widest_step(frequency[-1], least))
+
+    @property
+    def _turn(self) -> float:
+        frequency = self._cut.echoes.frequency
+        return self._given_turn or _turn(np.ptp(frequency), frequency.mean(), self.size)
 
     def finest_step(self) -> float | None:
         """The step in degrees that a coarse cut would need throughout; None if it is mostly fine enough."""
@@ -99,13 +107,10 @@ class Apertures:
         trimmed = min(int(unused * len(frequency) / 2), (len(frequency) - 8) // 2)
         return slice(trimmed, len(frequency) - trimmed)
 
-    def choose(self, most: int, at: float | None = None, turn: float | None = None) -> list[Cut]:
-        """Up to `most` apertures, or the one round the angle `at`, each of `turn` radians. Raises if there is none."""
-        runs, frequency = self._runs(), self._cut.echoes.frequency
-        turn = turn or _turn(_imaged(np.ptp(frequency), self.size), frequency.mean())
-        turned = np.append(0, self._turns.cumsum())
-        middles = []
-        for run in runs:
+    def choose(self, most: int, at: float | None = None) -> list[Cut]:
+        """Up to `most` apertures, or the one round the angle `at`. Raises if there is none."""
+        turn, turned, middles = self._turn, self._turned, []
+        for run in self._runs():
             angle, (first, last) = self._angle[run], turned[run[[0, -1]]]
             if at is None:
                 count = int(np.clip((last - first) / turn, 1, most))
@@ -121,16 +126,16 @@ class Apertures:
             chosen.append(self._cut.part(self._trimmed(np.sort(run[np.argsort(distance)[:count]]))))
         return chosen
 
-    def sharpest(self, turn: float | None = None, whole: bool = False) -> Cut:
-        """Of pulses: those that turn farthest, up to `turn` radians, in the least time; or else the `whole` run."""
-        runs, frequency = self._runs(), self._cut.echoes.frequency
-        if whole:
-            if len(self._trimmed(runs[0])) < len(self._look):
-                raise InputError("the target turns back, too fast or about a changing axis: give a shorter interval")
-            return self._cut
-        turn = turn or _turn(_imaged(np.ptp(frequency), self.size), frequency.mean())
-        turned, found = np.append(0, self._turns.cumsum()), []
-        for run in runs:
+    def whole(self) -> Cut:
+        """All the pulses, if they make one aperture."""
+        if len(self._trimmed(self._runs()[0])) < len(self._look):
+            raise InputError("the target turns back, too fast or about a changing axis: give a shorter interval")
+        return self._cut
+
+    def sharpest(self) -> Cut:
+        """The pulses that turn farthest, up to one aperture, in the least time."""
+        turn, turned, found = self._turn, self._turned, []
+        for run in self._runs():
             for first in spread(len(run) - _FEWEST_ASPECTS + 1, _STARTS).tolist() + [0]:
                 count = np.searchsorted(turned[run[first:]], turned[run[first]] + turn) + 1
                 found.append(self._trimmed(run[first : first + max(count, _FEWEST_ASPECTS)]))

@@ -15,10 +15,10 @@ def toward_radar(theta: Array | float, phi: Array | float) -> NDArray[np.float64
 
 
 def midway(angles: Mapping[str, Array]) -> NDArray[np.float64]:
-    """(aspect, 3): the mean of the unit vectors toward sender and receiver, from the angle columns of echoes."""
-    sender = angles["theta"], angles["phi"]
-    receiver = angles.get("receiver_theta", sender[0]), angles.get("receiver_phi", sender[1])
-    return (toward_radar(*sender) + toward_radar(*receiver)) / 2
+    """(aspect, 3): the mean of the unit vectors toward transmitter and receiver, from the angle columns of echoes."""
+    theta, phi = angles["theta"], angles["phi"]
+    receiver = toward_radar(angles.get("receiver_theta", theta), angles.get("receiver_phi", phi))
+    return (toward_radar(theta, phi) + receiver) / 2
 
 
 def rotation(roll: ArrayLike = 0.0, pitch: ArrayLike = 0.0, yaw: ArrayLike = 0.0) -> NDArray[np.float64]:

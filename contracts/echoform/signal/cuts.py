@@ -1,4 +1,4 @@
-"""Finding the cuts in a set of echoes: runs of one target's samples along which one angle moves."""
+"""Finding the cuts in a set of echoes: runs of one target's samples along which one angle, or time, moves."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ FEWEST_POINTS = 8  # that resolve range
 
 
 def dbsm(field: Array) -> Array:
-    """The RCS of echoes in metres, in decibels over a square metre. No echo at all is -200."""
+    """The RCS 4 pi |field|^2 of echoes in metres, in decibels over a square metre. No echo at all is -200."""
     return np.asarray(10 * np.log10(np.maximum(4 * np.pi * np.abs(field) ** 2, 10 ** (FLOOR_DBSM / 10))))
 
 

@@ -13,19 +13,27 @@ _VACUUM_PERMITTIVITY = 8.854_187_8e-12  # F/m
 
 
 def with_conductivity(permittivity: complex | Array, conductivity: float | Array, frequency: float | Array) -> Array:
-    """A relative permittivity with the loss that a conductivity in S/m adds, at frequencies in Hz."""
+    """permittivity - j conductivity / (2 pi f e0): with the loss of a conductivity in S/m, at frequencies in Hz."""
     return np.asarray(permittivity - 1j * conductivity / (2 * np.pi * frequency * _VACUUM_PERMITTIVITY))
 
 
 def seawater(frequency: float | Array) -> Array:
-    """Relative permittivity at 20 degrees Celsius and 35 g/kg of salt: one Debye relaxation, and ionic conduction."""
+    """Relative permittivity at 20 degrees Celsius and 35 g/kg of salt: one Debye relaxation, and ionic conduction.
+
+    It is optical + (static - optical) / (1 + 2j pi f tau) - j conductivity / (2 pi f e0), the form of Klein and Swift
+    (IEEE Transactions on Antennas and Propagation 25, 1977).
+    """
     static, optical, relaxation_time, conductivity = 72.5, 4.9, 9.1e-12, 4.79
     relaxing = optical + (static - optical) / (1 + 2j * np.pi * frequency * relaxation_time)
     return with_conductivity(relaxing, conductivity, frequency)
 
 
 def reflection(permittivity: complex | Array, cosine: float | Array) -> Array:
-    """The reflection from a half-space, for a wave from vacuum at this cosine of the angle from the normal."""
+    """The reflection from a half-space, for a wave from vacuum at this cosine of the angle from the normal.
+
+    With n = sqrt(permittivity - sin^2), Fresnel's coefficients are (cos - n) / (cos + n) for TE, and
+    (n - permittivity cos) / (n + permittivity cos) for TM (Balanis, Advanced Engineering Electromagnetics).
+    """
     normal = _normal_index(permittivity, cosine)
     return np.stack(
         [(cosine - normal) / (cosine + normal), (normal - permittivity * cosine) / (normal + permittivity * cosine)]
@@ -38,8 +46,8 @@ def slab(
     """Reflection and transmission of a wall in vacuum, with all its internal bounces. Metres and radians per metre.
 
     With r the half-space's reflection and p = exp(-jk thickness sqrt(permittivity - sin^2)) one crossing, the bounces
-    sum to r (1 - p^2) / (1 - r^2 p^2) and p (1 - r^2) / (1 - r^2 p^2). Reflection is referred to the lit face, and
-    transmission to the wave that would be there with no wall.
+    sum to r (1 - p^2) / (1 - r^2 p^2) and p (1 - r^2) / (1 - r^2 p^2) (Airy's formulas; Born and Wolf, Principles of
+    Optics). Reflection is referred to the lit face, and transmission to the wave that would be there with no wall.
     """
     permittivity, cosine, wavenumber = np.broadcast_arrays(permittivity, cosine, wavenumber)
     surface = reflection(permittivity, cosine)
@@ -50,7 +58,7 @@ def slab(
 
 
 def coating(permittivity: complex | Array, cosine: float | Array, thickness: float, wavenumber: float | Array) -> Array:
-    """The reflection from a layer on a perfect conductor, referred to the lit face: (r - p^2) / (1 - r p^2)."""
+    """The reflection from a layer on a perfect conductor: (r - p^2) / (1 - r p^2), with r and p as in `slab`."""
     permittivity, cosine, wavenumber = np.broadcast_arrays(permittivity, cosine, wavenumber)
     surface = reflection(permittivity, cosine)
     there_and_back = np.exp(-2j * wavenumber * thickness * _normal_index(permittivity, cosine))

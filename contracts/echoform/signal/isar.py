@@ -1,7 +1,8 @@
-"""Inverse synthetic aperture (ISAR) images of echoes over frequency and a small sweep of aspect.
+"""Inverse synthetic aperture (ISAR) images of echoes over frequency and a short cut.
 
 A point at r echoes as exp(4j pi f look . r / c). `look` points to the radar; for a bistatic echo it is the mean of the
-unit vectors to sender and receiver. Each echo is placed at its own wave vector, so nothing blurs away from the centre.
+unit vectors to transmitter and receiver. So the image at r is the weighted mean of echo x exp(-4j pi f look . r / c)
+(Ozdemir, Inverse Synthetic Aperture Radar Imaging). Each echo has its own wave vector, so the corners do not blur.
 """
 
 import math
@@ -32,7 +33,7 @@ class IsarImage:
 
 
 def image_axes(look: Array) -> NDArray[np.float64]:
-    """(2, 3) unit vectors for a sweep of (aspect, 3): away from the radar, and the way that the radar moves."""
+    """(2, 3) unit vectors for a cut of (aspect, 3): away from the radar, and the way that the radar moves."""
     across = look[-1] - look[0]
     away = -(look[(len(look) - 1) // 2] + look[len(look) // 2])
     across = across - away * (across @ away) / (away @ away)
@@ -42,7 +43,7 @@ def image_axes(look: Array) -> NDArray[np.float64]:
 
 
 def widest_step(frequency: float, width: float) -> float:
-    """The most, in radians, that the line of sight may turn between aspects before a target this wide wraps round."""
+    """wavelength / (2 width): the turn in radians between aspects at which a target this wide wraps round."""
     return SPEED_OF_LIGHT / (2 * frequency * width)
 
 
@@ -56,7 +57,7 @@ def isar_image(
     window: Window = "hamming",
     shape: tuple[int, int] | None = None,
 ) -> IsarImage:
-    """The matched filter's image of echoes (aspect, pol, frequency), with `look` (aspect, 3) in the sweep's order.
+    """The matched filter's image of echoes (aspect, pol, frequency), with `look` (aspect, 3) in the cut's order.
 
     It is centred on the point `center` and covers `size` metres in range and across, but never more than the steps
     in frequency and aspect leave unambiguous. `shape` gives it more pixels than `image_shape` does, in odd numbers.

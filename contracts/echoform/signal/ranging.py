@@ -45,21 +45,26 @@ def frequency_step(frequency: Array) -> float:
 
 
 def range_window(frequency: Array) -> float:
-    """The distance in metres after which a profile repeats."""
+    """The distance in metres after which a profile repeats: c / (2 x the step in frequency)."""
     return SPEED_OF_LIGHT / (2 * frequency_step(frequency))
+
+
+def range_cell(frequency: Array) -> float:
+    """The range resolution in metres: the window over the number of frequencies, or about c / (2 x bandwidth)."""
+    return range_window(frequency) / len(frequency)
 
 
 def range_axis(frequency: Array) -> NDArray[np.float64]:
     """(range,) in metres, one cell for each frequency, with zero at cell `points // 2`."""
-    points = len(frequency)
-    return (np.arange(points, dtype=np.float64) - points // 2) * (range_window(frequency) / points)
+    return (np.arange(len(frequency), dtype=np.float64) - len(frequency) // 2) * range_cell(frequency)
 
 
 def range_transform(field: Array, window: Window = "hamming", finer: int = 1) -> Array:
     """Complex profiles (..., range) on `range_axis`, from echoes (..., frequency), in the echoes' precision.
 
-    A point scatterer at a cell's centre appears there with the value that its echo has at frequency `points // 2`.
-    Zero padding gives `finer` values for each cell, and zero range is still at half their number.
+    It is the matched filter of a stepped-frequency radar (Wehner, High-Resolution Radar): at range r, the mean of
+    taper x echo x exp(4j pi (f - f0) r / c), where f0 is frequency `points // 2`. So a point at a cell's centre keeps
+    its echo at f0. Zero padding gives `finer` values for each cell, and zero range is still at half their number.
     """
     before, after = _ramps(window, field.shape[-1], finer, np.result_type(field.dtype, np.complex64).name)
     profile: Array = field * before
@@ -78,7 +83,7 @@ def _ramps(window: Window, points: int, finer: int, precision: str) -> tuple[Arr
 
 
 def delay(frequency: Array, distance: Array) -> NDArray[np.complex64]:
-    """(sample, frequency) factors that move each sample's echo away from the radar by its distance in metres."""
+    """(sample, frequency) factors exp(-4j pi f d / c), which move each sample's echo d metres away from the radar."""
     turns = np.multiply.outer(np.asarray(distance, dtype=np.float64), np.asarray(frequency) * (-2 / SPEED_OF_LIGHT))
     # Thousands of whole turns go first, so that single precision is enough for the rest.
     angle = (turns - np.rint(turns)).astype(np.float32) * np.float32(2 * np.pi)

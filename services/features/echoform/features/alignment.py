@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy.interpolate import make_interp_spline
@@ -31,10 +32,14 @@ class Record:
     field: Array
     """(aspect, pol, frequency), complex; or real, where only magnitudes are known."""
 
-    @property
+    @cached_property
+    def step(self) -> float:
+        return usual_step(self.angle)
+
+    @cached_property
     def is_closed(self) -> bool:
         """Whether it goes all the way round."""
-        return len(self.angle) > 2 and 360 - np.ptp(self.angle) < 1.5 * step(self.angle)
+        return len(self.angle) > 2 and 360 - np.ptp(self.angle) < 1.5 * self.step
 
     def turned(self, offset: float, mirrored: bool) -> "Record":
         if mirrored:
@@ -43,11 +48,11 @@ class Record:
 
     def own(self, angle: Array) -> Array:
         """The same directions, within the turn that starts at its first aspect."""
-        start = self.angle[0] - _ON_GRID * min(step(self.angle), 1)
+        start = self.angle[0] - _ON_GRID * min(self.step, 1)
         return np.asarray(start + (angle - start) % 360)
 
     def covers(self, angle: Array) -> Array:
-        return np.asarray(self.is_closed | (self.own(angle) <= self.angle[-1] + _ON_GRID * min(step(self.angle), 1)))
+        return np.asarray(self.is_closed | (self.own(angle) <= self.angle[-1] + _ON_GRID * min(self.step, 1)))
 
     def at_angles(self, angle: Array) -> "Record":
         known, field = self.angle, self.field
@@ -60,19 +65,19 @@ class Record:
         return Record(self.angle, frequency, _resampled(self.field, self.frequency, frequency, 2))
 
 
-def step(grid: Array) -> float:
+def usual_step(grid: Array) -> float:
     return float(np.median(np.diff(grid))) if len(grid) > 1 else np.inf
 
 
 def _resampled(field: Array, known: Array, wanted: Array, axis: int) -> Array:
     """Along one axis. Where the phase changes too fast to follow, only the magnitudes are returned."""
     nearest = np.rint(np.interp(wanted, known, np.arange(len(known)))).astype(np.intp)
-    if np.abs(known[nearest] - wanted).max() <= _ON_GRID * step(known):
+    if np.abs(known[nearest] - wanted).max() <= _ON_GRID * usual_step(known):
         return field.take(nearest, axis)
     field = np.moveaxis(field, axis, -1)
     likeness = np.vdot(field[..., :-1], field[..., 1:]) / (np.vdot(field, field).real or 1)
     if np.iscomplexobj(field) and abs(likeness) > _LEAST_LIKENESS:
-        rate = np.angle(likeness) / step(known)  # a cable's delay, or a place off the axis, turns all phases alike
+        rate = np.angle(likeness) / usual_step(known)  # a cable, or a place off the axis, turns all phases alike
         spline = make_interp_spline(known, field * np.exp(-1j * rate * known), min(_ORDER, len(known) - 1), axis=-1)
         found = spline(wanted) * np.exp(1j * rate * wanted)
     else:
@@ -83,7 +88,7 @@ def _resampled(field: Array, known: Array, wanted: Array, axis: int) -> Array:
 
 def on_one_grid(first: Record, second: Record) -> tuple[Record, Record] | None:
     """Both at the coarser one's aspects, so that only the finer is interpolated. None if they share no aspect."""
-    coarse, fine = (first, second) if step(first.angle) >= 0.99 * step(second.angle) else (second, first)
+    coarse, fine = (first, second) if first.step >= 0.99 * second.step else (second, first)
     if not len(angle := np.sort(first.own(coarse.angle[fine.covers(coarse.angle)]))):
         return None
     return first.at_angles(angle), second.at_angles(angle)
@@ -98,7 +103,7 @@ def angle_offset(first: Record, second: Record) -> tuple[float, bool]:
         return 0.0, False
     some = spread(len(first.frequency), _SEARCHED_FREQUENCIES)
     first, second = (Record(one.angle, one.frequency[some], one.field[..., some]) for one in (first, second))
-    stride = max(min(step(first.angle), step(second.angle)) / 2, min(np.ptp(first.angle), 360) / _MOST_OFFSETS)
+    stride = max(min(first.step, second.step) / 2, min(np.ptp(first.angle), 360) / _MOST_OFFSETS)
     found = []
     for mirrored in (False, True):
         misfit = _misfit(first, turned := second.turned(0, mirrored))
@@ -122,10 +127,10 @@ def angle_offset(first: Record, second: Record) -> tuple[float, bool]:
 
 def _misfit(first: Record, second: Record) -> Callable[[float], float]:
     """For an offset: one less the correlation of their levels in dB."""
-    coarse, fine, sign = (first, second, -1) if step(first.angle) >= step(second.angle) else (second, first, 1)
+    coarse, fine, sign = (first, second, -1) if first.step >= second.step else (second, first, 1)
     # The search looks levels up in a fine table, since interpolating echoes for each offset would be slow.
     turn = 360 if fine.is_closed else np.ptp(fine.angle)
-    table = np.linspace(fine.angle[0], fine.angle[0] + turn, _PADDING * round(turn / step(fine.angle)) + 1)
+    table = np.linspace(fine.angle[0], fine.angle[0] + turn, _PADDING * round(turn / fine.step) + 1)
     fine_levels, coarse_levels = (
         np.maximum(levels, levels.max() - _SEARCHED_DEPTH_DB).reshape(len(levels), -1)
         for levels in (dbsm(fine.at_angles(table).field), dbsm(coarse.field))

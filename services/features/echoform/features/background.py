@@ -1,4 +1,4 @@
-"""Removing what does not belong to the objects: antenna leakage, and echoes of the room."""
+"""Removing what does not belong to the objects: antenna leakage, and echoes of the laboratory."""
 
 from dataclasses import replace
 from typing import Literal
@@ -26,8 +26,8 @@ def _without_empty_scene(scans: Data, empty: Data) -> Array:
                 f"no background scan was taken on day '{day}', that of scan '{scans['id'][of_day][0]}'. "
                 "Add one, or set background: mean"
             )
-        room = empty["signal"][empty_of_day].mean(axis=0)
-        signal[of_day] = without_background(scans["signal"][of_day], "measured", room)
+        mean = empty["signal"][empty_of_day].mean(axis=0)
+        signal[of_day] = without_background(scans["signal"][of_day], "measured", mean)
     return signal
 
 

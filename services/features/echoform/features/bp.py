@@ -26,7 +26,6 @@ class Bp(Stage):
 
     takes: ClassVar[Mapping[str, Count]] = {"features": "some", "split": "optional", "model": "optional"}
     gives: ClassVar[tuple[str, ...]] = ("features", "model")
-    requires: ClassVar[tuple[str, ...]] = ("torch",)
 
     transform: InputPath | None = None
     """The `model` that a `bp` stage gave in another run."""
@@ -35,7 +34,7 @@ class Bp(Stage):
     epochs: int = Field(default=10, ge=1)
     """Passes over the training part."""
     samples: int = Field(default=20_000, ge=2)
-    """The most samples that it learns from. Of a larger training part, as many are drawn at random."""
+    """The most samples that it learns from, drawn at random."""
 
     def is_random(self) -> bool:
         return self.transform is None

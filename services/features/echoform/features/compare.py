@@ -8,7 +8,6 @@ import numpy as np
 from pydantic import Field
 
 from echoform.contracts import Array, Data, InputError, Job, Stage
-from echoform.contracts.direct import call
 from echoform.contracts.kinds.comparison import Pair
 from echoform.contracts.stage import Count
 from echoform.contracts.units import Decibels, Degrees
@@ -32,20 +31,19 @@ class _Aligned:
     angle: Array
     field: Array
     """(aspect, side, pol, frequency)"""
-    angles: dict[str, Array]
-    """The columns that place each aspect, in the frame of the side that gives range its zero."""
-    size: Array | None
+    cut: Cut
+    """Both sides as the polarizations of one cut, in the frame of the side that gives range its zero."""
 
 
 class Compare(Stage):
-    """Lays the second set of echoes over the first, the reference, cut by cut. They may have different grids."""
+    """Lays the second set of echoes over the first, the reference, cut by cut."""
 
     takes: ClassVar[Mapping[str, Count]] = {"echoes": "some"}
     gives: ClassVar[tuple[str, ...]] = ("comparison",)
-    requires: ClassVar[tuple[str, ...]] = ("PIL", "scipy")
+    requires: ClassVar[tuple[str, ...]] = ("scipy",)
 
     angle_offset: Degrees | None = None
-    """What to add to the second set's angle that moves. By default it is found from the RCS patterns."""
+    """What to add to the second set's moving angle. By default it is found."""
     floor_db: Annotated[Decibels, Field(gt=0, le=200)] = 80.0
     """For the error, levels are raised to this far below the reference's peak."""
 
@@ -87,7 +85,7 @@ class Compare(Stage):
                 "profile": dbsm(range_transform(field, "blackman")).astype(np.float32),
                 "range": range_axis(frequency),
             }
-            images, places = _images(aligned[:_MOST_IMAGES], pols, frequency, warnings)
+            images, places = _images(aligned[:_MOST_IMAGES], warnings)
             arrays |= images
             pairs = [pair.model_copy(update={"image": places.get(number)}) for number, pair in enumerate(pairs)]
         attributes = {
@@ -136,8 +134,13 @@ class Compare(Stage):
             error_db=dict(zip(pols, error.tolist(), strict=True)),
             coherence=dict(zip(pols, alignment.coherence(*fields).tolist(), strict=True)) if has_phase else {},
         )
-        size = cuts[zero].echoes.about(cuts[zero].target, "size")
-        return _Aligned(pair, angle, np.stack(fields, axis=1).astype(np.complex64), angles, size)
+        field = np.stack(fields, axis=1).astype(np.complex64)
+        arrays = {"field": field.reshape(len(angle), -1, len(frequency)), "pol": np.array(2 * pols)}
+        arrays |= {"frequency": frequency}
+        if (size := cuts[zero].echoes.about(cuts[zero].target, "size")) is not None:
+            arrays |= {"target": np.array(["target"]), "size": size[None]}
+        together = EchoSet(Data("echoes", arrays, angles | {"id": np.arange(len(angle))}))
+        return _Aligned(pair, angle, field, Cut(together, pair.moving, np.argsort(angles[pair.moving])))
 
 
 def _common_pols(first: EchoSet, second: EchoSet) -> list[str]:
@@ -150,11 +153,11 @@ def _common_pols(first: EchoSet, second: EchoSet) -> list[str]:
 
 
 def _common_frequencies(*sets: EchoSet) -> Array:
-    from .alignment import step
+    from .alignment import usual_step
 
-    coarse, fine = sorted((one.frequency for one in sets), key=step, reverse=True)
-    room = min(_SAME_FREQUENCY * fine[0], step(fine) / 100)
-    if not len(shared := coarse[(coarse >= fine[0] - room) & (coarse <= fine[-1] + room)]):
+    coarse, fine = sorted((one.frequency for one in sets), key=usual_step, reverse=True)
+    slack = min(_SAME_FREQUENCY * fine[0], usual_step(fine) / 100)
+    if not len(shared := coarse[(coarse >= fine[0] - slack) & (coarse <= fine[-1] + slack)]):
         bands = (f"{one.frequency[0] / 1e9:g} to {one.frequency[-1] / 1e9:g} GHz" for one in sets)
         raise InputError("the two sets share no frequency: they have {} and {}".format(*bands))
     return np.asarray(shared)
@@ -205,31 +208,25 @@ def _record(cut: Cut, pols: list[str]) -> "Record":
     return Record(angle, cut.echoes.frequency, field if cut.echoes.source.attributes["has_phase"] else np.abs(field))
 
 
-def _images(
-    aligned: list[_Aligned], pols: list[str], frequency: Array, warnings: list[str]
-) -> tuple[dict[str, Array], dict[int, int]]:
+def _images(aligned: list[_Aligned], warnings: list[str]) -> tuple[dict[str, Array], dict[int, int]]:
     """The arrays of one image for each side of each pair, and each imaged pair's place in them."""
-    sides = [(f"{number}:{side}", one, side) for number, one in enumerate(aligned) for side in (0, 1)]
-    names = np.concatenate([np.full(len(one.angle), name) for name, one, _ in sides])
-    columns = {name: np.concatenate([one.angles[name] for _, one, _ in sides]) for name in aligned[0].angles}
-    arrays = {"field": np.concatenate([one.field[:, side] for _, one, side in sides])}
-    arrays |= {"pol": np.array(pols), "frequency": frequency}
-    if aligned[0].size is not None:
-        arrays |= {
-            "target": np.array([name for name, *_ in sides]),
-            "size": np.array([one.size for _, one, _ in sides]),
-        }
-    echoes = Data("echoes", arrays, columns | {"id": np.arange(len(names)).astype(str), "object": names})
-    images = call(Isar, {"looks": 1, "required": False}, echoes)
-    rows = {name: row for row, name in enumerate(images["object"].tolist())} if len(images) else {}
-    if len(aligned[0].angle) > 1 and not rows:
-        warnings.append(f"There is no image to compare: {images.attributes['left_out'][0].partition(': ')[2]}.")
-    if not (imaged := [number for number in range(len(aligned)) if {f"{number}:0", f"{number}:1"} <= rows.keys()]):
+    from .isar.framing import common_shape
+    from .isar.planning import of_aspects
+
+    stage, chosen, obstacles = Isar(looks=1), {}, []
+    for number, one in enumerate(aligned):
+        try:
+            *_, chosen[number] = of_aspects(stage, one.cut)
+        except InputError as obstacle:
+            obstacles.append(f"There is no image to compare: {obstacle}.")
+    if not chosen:
+        warnings += obstacles[:1] if len(aligned[0].angle) > 1 else []
         return {}, {}
-    both = np.array([[rows[f"{number}:{side}"] for side in (0, 1)] for number in imaged])
-    found = {"image": dbsm(images["image"][both]).astype(np.float32)}
-    found |= {f"image_{axis}": images[axis][both[:, 0]] for axis in ("range", "cross_range")}
-    return found, {number: place for place, number in enumerate(imaged)}
+    shape = common_shape(chosen.values())
+    images = [x.image(aligned[n].cut.echoes.read(x.rows)[..., x.band], stage.window, shape) for n, x in chosen.items()]
+    found = {"image": dbsm(np.array([one.image.reshape(2, -1, *shape) for one in images])).astype(np.float32)}
+    found |= {f"image_{axis}": np.array([getattr(one, axis) for one in images]) for axis in ("range", "cross_range")}
+    return found, {number: place for place, number in enumerate(chosen)}
 
 
 def _means(pairs: list[Pair]) -> dict[str, float]:

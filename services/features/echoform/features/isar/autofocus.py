@@ -1,6 +1,7 @@
 """Taking out a target's unknown motion along the line of sight, from its echoes (pulse, pol, frequency) alone.
 
-The pulses are evenly spaced in time. Distances are in range cells.
+The pulses are evenly spaced in time. Distances are in range cells. The two steps are range alignment by correlation and
+phase correction by least entropy (Chen and Martorella, Inverse Synthetic Aperture Radar Imaging, 2014).
 """
 
 from dataclasses import dataclass
@@ -141,8 +142,8 @@ def _fastest(cells: Array) -> int:
 def _least_entropy(cells: Array) -> tuple[float, Array]:
     """The sharpness, and the phase errors (pulse,) that give the image the least entropy. It is centred in Doppler.
 
-    The start is the mean phase step between pulses. Each round then weights the image's pixels by the logarithm of
-    their power, and turns each pulse toward what that image predicts for it.
+    The entropy is -sum(p ln p), with p each pixel's share of the power. The start is the mean phase step between
+    pulses. Each round weights the pixels by the logarithm of their power, and turns each pulse to their prediction.
     """
     count = len(cells)
     phase = np.append(0, np.angle(np.vecdot(cells[:-1], cells[1:])).cumsum())

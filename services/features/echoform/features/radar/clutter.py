@@ -3,14 +3,11 @@
 import math
 
 import numpy as np
-import scipy.sparse
 
 from echoform.contracts import Array
 from echoform.contracts.units import SPEED_OF_LIGHT
 
-GRAZING = math.radians(0.1), math.radians(60)
-"""The angles that the model of the mean level holds for."""
-FREQUENCY = 0.5e9, 35e9
+LOWEST_GRAZING, FREQUENCY = math.radians(0.1), (0.5e9, 35e9)  # where the model of the mean level ends
 WAVE_HEIGHT = 0.0, 0.05, 0.3, 0.875, 1.875, 3.25, 5.0
 """By sea state: the significant wave height in metres, at the middle of each step of the Douglas scale."""
 _WIND = 1.0, 2.5, 4.5, 6.0, 8.5, 11.0, 14.0  # m/s, by sea state
@@ -42,7 +39,7 @@ def k_shape(pol: str, grazing: Array, area: Array) -> Array:
 
 
 def doppler_spread(frequency: float, sea_state: int) -> float:
-    """The standard deviation, in Hz, of a Gaussian spectrum. That of the water's speed is a tenth of the wind."""
+    """A Gaussian spectrum's standard deviation in Hz: 2 s / wavelength, with speeds that spread by s = wind / 10."""
     return 2 * 0.1 * _WIND[sea_state] * frequency / SPEED_OF_LIGHT
 
 
@@ -52,12 +49,17 @@ def gaussian(random: np.random.Generator, *shape: int) -> Array:
 
 
 def draw_clutter(random: np.random.Generator, time: Array, cells: int, shape: float, spread: float) -> Array:
-    """(pulse, cell) of unit mean power, at times in seconds: speckle, times a power that each cell keeps."""
+    """(pulse, cell) of unit mean power, at times in seconds.
+
+    It is K-distributed: Gaussian speckle, times the root of a gamma-distributed power that each cell keeps (Ward, Tough
+    and Watts, Sea Clutter, 2006).
+    """
     # White noise through a Gaussian filter. Only the noise near a pulse is drawn, so the times may be any.
     place = time * (2 * math.sqrt(2) * math.pi * spread)
     nodes = np.rint(place)[:, None] + _TAPS
     weights = np.exp(-((nodes - place[:, None]) ** 2) / 2)
     weights /= np.linalg.norm(weights, axis=1, keepdims=True)
-    drawn, columns = np.unique(nodes.ravel(), return_inverse=True)
-    smoothing = scipy.sparse.csr_array((weights.ravel(), columns, np.arange(len(time) + 1) * len(_TAPS)))
-    return np.asarray(smoothing @ gaussian(random, len(drawn), cells) * np.sqrt(random.gamma(shape, 1 / shape, cells)))
+    drawn, taps = np.unique(nodes, return_inverse=True)
+    noise = gaussian(random, len(drawn), cells)
+    speckle = sum(weight[:, None] * noise[tap] for weight, tap in zip(weights.T, taps.T, strict=True))
+    return np.asarray(speckle * np.sqrt(random.gamma(shape, 1 / shape, cells)))

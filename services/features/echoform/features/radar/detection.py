@@ -16,7 +16,7 @@ def swerling_1(snr: Array, threshold: Array, pulses: int) -> Array:
     """For an echo that is steady through a look and Rayleigh between looks. `threshold` is on the sum of the powers.
 
     With n = pulses - 1, u = pulses snr / (1 + pulses snr) and P the regularized incomplete gamma function, it is
-    1 - P(n, T) + u^-n P(n, uT) exp(-(1 - u) T).
+    1 - P(n, T) + u^-n P(n, uT) exp(-(1 - u) T) (Swerling, Probability of Detection for Fluctuating Targets, 1954).
     """
     n, rest = pulses - 1, 1 / (1 + pulses * snr)
     rest, total = np.broadcast_arrays(rest, threshold)
