@@ -211,3 +211,18 @@ def test_a_coarser_profile_is_that_of_a_radar_with_the_middle_of_the_band():
 def test_a_resolution_that_the_band_cannot_give_is_refused(resolution):
     with pytest.raises(InputError, match=r"from 0\.995 m to 127 m"):
         range_profiles(np.ones((1, 1, 256), np.complex64), FREQUENCY, resolution=resolution)
+
+
+@pytest.mark.parametrize(
+    ("span", "beyond", "settings"),
+    [([-20, 20], 80, {"range_offset": 60}), ([60, 100], 150, {"center": "origin"}), (None, -80, {"range_offset": 60})],
+)
+def test_an_echo_beyond_the_target_is_never_moved_round_the_window(tmp_path, span, beyond, settings):
+    ends = point_echo(np.array(span or [0.0])).sum(axis=0)
+    noisy = add_noise(np.tile(ends, (200, 1, 1)), 0, 0, [str(row) for row in range(200)])[:, 0]
+    profiles_of(store_echoes(tmp_path / "noisy", noisy, span=span), tmp_path / "a", **settings)
+    echoes = store_echoes(tmp_path / "late", [ends, ends + 0.02 * point_echo(float(beyond))], span=span)
+    with pytest.raises(InputError, match=r"'s1' has an echo at \S+ m, .* would wrap") as refusal:
+        profiles_of(echoes, tmp_path / "b", **settings)
+    assert float(str(refusal.value).split()[5]) == pytest.approx(beyond, abs=CELL)
+    profiles_of(echoes, tmp_path / "c")

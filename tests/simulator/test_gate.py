@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy.ndimage import maximum_filter1d
 
+from echoform.contracts import InputError
 from echoform.features import make_isar, make_profiles
 from echoform.signal.cuts import EchoSet
 from echoform.signal.ranging import range_axis, range_transform
@@ -79,6 +80,12 @@ def test_a_default_profile_shows_nothing_that_a_far_wider_window_does_not(duct):
     wide = np.abs(profiles(1017, range_offset=narrow.attributes["range_offset"])["profile"]).max(axis=1)
     there = maximum_filter1d(wide, 3)[:, 1017 // 2 - 64 :][:, :128]
     assert (np.abs(narrow["profile"]).max(axis=1) < 1.2 * there + 0.01 * wide.max(axis=1, keepdims=True)).all()
+
+
+def test_a_larger_offset_is_refused_where_it_would_wrap_a_late_echo(duct):
+    with pytest.raises(InputError, match=r"an echo at (9\.\d+|10\.?\d*) m.*would wrap"):
+        make_profiles(simulate(duct, band(191), 90, 42), range_offset=8)
+    make_profiles(simulate(duct, band(382), 90, 42), range_offset=12)
 
 
 def test_no_image_has_an_echo_ahead_of_the_target(duct):

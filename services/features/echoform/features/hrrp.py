@@ -15,13 +15,15 @@ from echoform.contracts.stage import Count
 from echoform.contracts.units import POLARIZATIONS, Decibels, Metres
 from echoform.signal.cuts import EchoSet
 from echoform.signal.noise import add_noise, sample_bits
-from echoform.signal.ranging import Window, delay, range_axis, range_transform, range_window, taper
+from echoform.signal.ranging import Window, delay, range_axis, range_cell, range_transform, range_window, taper
 
 Center = Literal["origin", "target"]
 Channel = Literal["HH", "HV", "VH", "VV", "HH+VV", "HH-VV", "HV+VH"]
 
 _RESOLUTION_TOLERANCE = 0.01  # so that the finest may be given as a round figure
 _BLOCK_VALUES = 2**15  # so that every pass over a block finds it in the processor's cache
+_BLACKMAN_LOBE = 3  # cells either way
+_FAINT, _ABOVE_NOISE = 0.01, 6  # an echo counts from this share of its profile's peak, and so many times its median
 
 
 def range_profiles(
@@ -122,19 +124,19 @@ class Hrrp(Stage):
     protocol: Literal["strict", "paper"] = "strict"
     """`strict` moves each profile by a random range offset; `paper` leaves it centred."""
     range_offset: Annotated[Metres, Field(ge=0)] | None = None
-    """The largest offset either way. Under `strict`: 32 m, but at most 15 % of the range window and the room in it."""
+    """The largest offset either way. Under `strict`, up to 32 m."""
     center: Center | None = None
-    """What stands at range zero before the offset. By default the target's middle, where the echoes record it."""
+    """What stands at range zero before the offset. By default the target's middle, if known."""
     snr_db: Annotated[Decibels, Field(ge=-100, le=300)] | None = None
-    """A sample's mean echo power over all polarizations, to the noise power in one channel. No noise if left out."""
+    """Add noise: a sample's mean echo power, to the noise power in one channel."""
     window: Window = "hamming"
-    """The taper over frequency, which trades resolution for lower sidelobes."""
+    """The taper over frequency."""
     resolution: Annotated[Metres, Field(gt=0)] | None = None
-    """A coarser resolution, as of a radar with only the middle of the band. The range cells stay as they are."""
+    """A coarser resolution, from the middle of the band, on the same cells."""
     pol: Channels | None = None
-    """The channels to keep: one such as `HH`, a list, `full`, or `pauli` for HH+VV, HH-VV and HV+VH. By default all."""
+    """The channels to keep: `HH`, a list, `full`, or `pauli` for HH+VV, HH-VV and HV+VH. By default all."""
     normalize: bool = True
-    """Scale each sample to a peak magnitude of 1. Otherwise a scatterer's peak is its echo, in metres."""
+    """Scale each sample's peak to 1. Otherwise a scatterer's peak is its echo, in metres."""
 
     def is_random(self) -> bool:
         return self.snr_db is not None or self._wanted_offset(math.inf) > 0
@@ -152,15 +154,18 @@ class Hrrp(Stage):
         rows, center, offset = task
         wanted = ["field", "late_field", "pol", "frequency", "span"]
         echoes = job.one("echoes").read(rows, [name for name in wanted if name in job.one("echoes").layouts])
+        field = EchoSet(echoes).gated(slice(None))
+        at_zero = echoes["span"].mean(axis=1) if center == "target" else np.zeros(len(echoes))
+        _check_nothing_wraps(echoes, field, at_zero, offset)
         profile = range_profiles(
-            EchoSet(echoes).gated(slice(None)),
+            field,
             echoes["frequency"],
             echoes["id"].tolist(),
             window=self.window,
             resolution=self.resolution,
             snr_db=self.snr_db,
             range_offset=offset,
-            at_zero=echoes["span"].mean(axis=1) if center == "target" else None,
+            at_zero=at_zero,
             mix=channel_mix(self.pol, echoes["pol"].tolist()) if self.pol else None,
             normalize=self.normalize,
             seed=job.seed,
@@ -191,20 +196,43 @@ class Hrrp(Stage):
         if span is None and self.center == "target":
             raise InputError("center: target needs echoes that record each sample's `span`, and these do not")
         window = range_window(frequency)
-        cell, offset = window / len(frequency), self._wanted_offset(window)
+        cell, offset = range_cell(frequency), self._wanted_offset(window)
         center = self.center or ("origin" if span is None else "target")
         span = np.zeros((1, 2)) if span is None else span
         reach = float(np.abs(span).max() if center == "origin" else np.ptp(span, axis=1).max() / 2)
-        half = window / 2 - (MAIN_LOBE_CELLS * cell if offset else 0)
-        room = half - reach
-        if offset <= room:
+        space = window / 2 - (MAIN_LOBE_CELLS * cell if offset else 0) - reach
+        if offset <= space:
             return center, offset
-        if offset and self.range_offset is None and room >= cell:
-            return center, room
+        if offset and self.range_offset is None and space >= cell:
+            return center, space
         points = 2 * math.ceil((reach + offset) / cell + MAIN_LOBE_CELLS + 1)
-        smaller = f", or set range_offset to at most {max(0, math.floor(room * 100) / 100):g} m" if offset else ""
+        smaller = f", or set range_offset to at most {max(0, math.floor(space * 100) / 100):g} m" if offset else ""
         raise InputError(
             f"a target reaches {reach:.3g} m from range zero, so with a range offset of {offset:.3g} m it "
             f"would wrap round the {window:.4g} m range window. "
             f"Simulate {points} frequency points over this band{smaller}."
+        )
+
+
+def _check_nothing_wraps(echoes: Data, field: Array, at_zero: Array, offset: float) -> None:
+    """Look for echoes outside a target's `span`, such as late bounces, that the offset could move out of the window.
+
+    `simulate` has taken out those that the default offset about the target's middle would.
+    """
+    frequency, span = echoes["frequency"], echoes.arrays.get("span", np.zeros((len(echoes), 2))) - at_zero[:, None]
+    window, cell = range_window(frequency), range_cell(frequency)
+    if (offset + span.mean(axis=1) <= STRICT_SHARE_OF_WINDOW * window + 1e-6).all():
+        return
+    # Nothing echoes from ahead of a target, so these profiles begin there.
+    middle = span[:, 0] + window / 2 - _BLACKMAN_LOBE * cell if "span" in echoes else span[:, 0]
+    level = np.abs(range_transform(field * delay(frequency, -at_zero - middle)[:, None], "blackman")).max(axis=1)
+    least = np.maximum(_FAINT * level.max(axis=1), _ABOVE_NOISE * np.median(level, axis=1))
+    ranges = middle[:, None] + range_axis(frequency)
+    free = np.maximum(window / 2 - offset, span[:, 1:] + _BLACKMAN_LOBE * cell)
+    if (wrapping := level * ((np.abs(ranges) > free) & (level > least[:, None]))).any():
+        row, place = np.unravel_index(wrapping.argmax(), level.shape)
+        raise InputError(
+            f"'{echoes['id'][row]}' has an echo at {ranges[row, place]:.3g} m, so with a range offset of "
+            f"{offset:.3g} m it would wrap round the {window:.4g} m range window. Leave out range_offset and center, "
+            "or take more frequency points over this band."
         )
