@@ -1,36 +1,21 @@
-"""Times profiles, statistics and ISAR against their peers, and then the stages and the report at two sizes.
+"""Times range profiles and statistics against plain NumPy and SciPy.
 
-    OMP_NUM_THREADS=1 python benchmarks/features.py [SAMPLES ...]
+    OMP_NUM_THREADS=1 python benchmarks/features.py
 
-With sizes, only the stages are timed. Times are CPU seconds; for functions, the best of five. The data is random:
-speed does not depend on its values. 100,000 samples take 4 GB of disk. It needs Linux, for the memory figures.
+Times are CPU seconds, the best of five. The data is random: speed does not depend on its values.
 """
 
-import shutil
-import sys
-import tempfile
 from functools import partial
-from pathlib import Path
 
-import finufft
 import numpy as np
 import scipy.fft
-import scipy.ndimage
 import scipy.stats
-from made_up import Answers, Echoes
-from measuring import measure_run, timed
+from measuring import timed
 from numpy.lib.stride_tricks import sliding_window_view
 
-from echoform.contracts import Dataset
-from echoform.contracts.testing import run_stage
 from echoform.contracts.units import SPEED_OF_LIGHT
-from echoform.features.bp import Bp
-from echoform.features.hrrp import Hrrp, range_profiles
-from echoform.features.split import Split
-from echoform.features.statistics import Statistics, profile_statistics
-from echoform.report.stage import Report
-from echoform.signal.aspects import toward_radar
-from echoform.signal.isar import image_axes, isar_image
+from echoform.features.hrrp import range_profiles
+from echoform.features.statistics import profile_statistics
 
 RANDOM = np.random.default_rng(0)
 
@@ -82,7 +67,7 @@ def compare(title, ours, **peers):
     print(f"{title:46} {1e3 * own:8.1f} ms   {ratios}")
 
 
-def time_functions():
+def main():
     for samples, points in ((100, 256), (10_000, 256), (1_000, 2000)):
         field, frequency = echoes(samples, points)
         size = f"{samples:,} x 4 x {points}"
@@ -94,72 +79,5 @@ def time_functions():
         compare(f"statistics, {size}", partial(profile_statistics, field), NumPy=plain, SciPy=with_scipy)
 
 
-def time_isar():
-    for aspects, points in ((64, 64), (256, 401)):
-        given = (
-            echoes(aspects, points)[0],
-            np.linspace(9e9, 11e9, points),
-            toward_radar(90, np.linspace(-6, 6, aspects)),
-        )
-        splines, library = (partial(peer, *given, isar_image(*given)) for peer in (polar_format, with_finufft))
-        compare(f"ISAR, {aspects} x 4 x {points}", partial(isar_image, *given), SciPy=splines, FINUFFT=library)
-
-
-def polar_format(field, frequency, look, like):
-    """The textbook method: cubic splines on to a rectangular grid of wave vectors, and an FFT."""
-    along, across = (np.outer(part, frequency) for part in image_axes(look) @ look.T)
-    y, x = np.meshgrid(*(np.linspace(k.min(), k.max(), n) for k, n in ((along, len(frequency)), (across, len(look)))))
-    places = [
-        np.interp(np.arctan2(x, -y), np.arctan2(across[:, 0], -along[:, 0]), np.arange(len(look))),
-        (np.hypot(x, y) - frequency[0]) / (frequency[1] - frequency[0]),
-    ]
-    tapered = field.transpose(1, 0, 2) * np.outer(np.hamming(len(look)), np.hamming(len(frequency))).astype(np.float32)
-    grids = np.array([scipy.ndimage.map_coordinates(plane, places) for plane in tapered])
-    return scipy.fft.fft2(grids, [scipy.fft.next_fast_len(n) for n in like.image.shape[:0:-1]])
-
-
-def with_finufft(field, frequency, look, like):
-    waves = (np.outer(part, frequency).ravel() for part in image_axes(look) @ look.T)
-    y, x = (((k - k.mean()) / np.ptp(k) * np.pi).astype(np.float32) for k in waves)
-    tapered = field.transpose(1, 0, 2) * np.outer(np.hamming(len(look)), np.hamming(len(frequency))).astype(np.float32)
-    values = np.ascontiguousarray(tapered).reshape(4, -1)
-    return finufft.nufft2d1(y, x, values, like.image.shape[1:], eps=1e-4, nthreads=1)
-
-
-def time_stages(folder, samples):
-    """Each stage alone: the command finds those before it in the cache."""
-    print(f"{samples:>7,} samples   Python   command   its peak memory")
-    pipeline, made = {}, {}
-    for name, (uses, stage, inputs) in stages(samples).items():
-        pipeline[name] = {"uses": uses, "from": inputs, **stage.model_dump(mode="json", exclude_defaults=True)}
-        cost = measure_run(folder, pipeline)
-        made[name] = list(cost.stages[name][0]["outputs"].values())
-        if ".py:" not in uses:
-            datasets = [Dataset(path) for source in inputs for path in made[source]]
-            direct = timed(run_stage, stage, folder / "direct", *datasets)[1]
-            shutil.rmtree(folder / "direct")
-            print(f"{name:15} {direct:6.2f} s {cost.cpu_seconds:7.2f} s {cost.peak_mebibytes:10.0f} MiB", flush=True)
-
-
-def stages(samples):
-    made_up = Path(__file__).absolute().with_name("made_up.py")
-    return {
-        "echoes": (f"{made_up}:Echoes", Echoes(samples=samples), []),
-        "hrrp": ("hrrp", Hrrp(snr_db=5), ["echoes"]),
-        "statistics": ("statistics", Statistics(), ["hrrp"]),
-        "split": ("split", Split(), ["echoes"]),
-        "split-random": ("split", Split(by="random"), ["echoes"]),
-        "bp": ("bp", Bp(), ["statistics", "split"]),
-        "answers": (f"{made_up}:Answers", Answers(), ["hrrp", "split"]),
-        "report": ("report", Report(), ["answers"]),
-    }
-
-
 if __name__ == "__main__":
-    sizes = [int(argument) for argument in sys.argv[1:]]
-    if not sizes:
-        time_functions()
-        time_isar()
-    for size in sizes or (9_438, 100_000):
-        with tempfile.TemporaryDirectory() as scratch:
-            time_stages(Path(scratch), size)
+    main()

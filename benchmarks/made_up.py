@@ -1,4 +1,4 @@
-"""Stages that give random data of the six-ship study's shape, at no cost, for timing the stages that follow."""
+"""A stage that gives random data of the six-ship study's shape, at no cost, for timing the stages that follow."""
 
 import numpy as np
 
@@ -23,17 +23,3 @@ class Echoes(Stage):
         label, theta, phi = CLASSES[rows // (13 * each)], 30.0 + rows // each % 13 * 5, rows % each / each * 120 - 60
         ids = np.array([f"{name}:{t:g}:{p:g}" for name, t, p in zip(label, theta, phi, strict=True)])
         return [Data("echoes", arrays, {"id": ids, "label": label, "object": label, "theta": theta, "phi": phi})]
-
-
-class Answers(Stage):
-    takes = {"profiles": "one", "split": "one"}
-    gives = ("predictions",)
-
-    def run(self, job, task):
-        columns, random = job.one("profiles").columns, np.random.default_rng(0)
-        arrays = {
-            "probability": random.dirichlet(np.ones(6), len(columns["id"])).astype(np.float32),
-            "embedding": random.random((len(columns["id"]), 64), np.float32),
-            "class": CLASSES,
-        }
-        return [Data("predictions", arrays, columns | job.one("split").read().arrays)]

@@ -10,14 +10,12 @@ from typing import NamedTuple
 
 ORCHESTRATOR = Path(sys.executable).with_name("orchestrator")
 # A child's peak memory starts from its parent's, so a small process stands between the benchmark and the command.
-MEASURING = """import psutil, resource, sys, time
-start, child, private = time.perf_counter(), psutil.Popen(sys.argv[1:]), 0
-while child.poll() is None:
-    private = max(private, (now := child.memory_info()).rss - now.shared)
-    time.sleep(0.005)
+MEASURING = """import resource, subprocess, sys, time
+start = time.perf_counter()
+status = subprocess.call(sys.argv[1:])
 used = resource.getrusage(resource.RUSAGE_CHILDREN)
-print(time.perf_counter() - start, used.ru_utime + used.ru_stime, used.ru_maxrss / 1024, private / 2**20)
-sys.exit(child.returncode)"""
+print(time.perf_counter() - start, used.ru_utime + used.ru_stime, used.ru_maxrss / 1024)
+sys.exit(status)"""
 
 
 class Cost(NamedTuple):
@@ -26,7 +24,6 @@ class Cost(NamedTuple):
     wall_seconds: float
     cpu_seconds: float
     peak_mebibytes: float
-    private_mebibytes: float  # the peak without mapped files, which the system can drop; sampled
     printed: str
 
     @property
@@ -52,7 +49,7 @@ def measure_command(*command, folder=None, **variables):
     return Cost(*map(float, used.split()), "\n".join(printed))
 
 
-def measure_run(folder, stages):
-    """`orchestrator run` on these stages, in one process."""
-    (folder / "pipeline.yaml").write_text(json.dumps({"stages": stages}))
-    return measure_command(ORCHESTRATOR, "run", "pipeline.yaml", "--address", "none", "--json", folder=folder)
+def measure_run(stages, store):
+    """`orchestrator run` on these stages, in one process and in the current folder."""
+    Path("pipeline.yaml").write_text(json.dumps({"stages": stages}))
+    return measure_command(ORCHESTRATOR, "run", "pipeline.yaml", "--address", "none", "--store", store)
