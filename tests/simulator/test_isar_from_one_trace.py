@@ -5,7 +5,7 @@ from echoform.contracts import InputError
 from echoform.contracts.units import SPEED_OF_LIGHT
 from echoform.features import make_isar
 from echoform.simulator import Material, Sea, Solver, simulate, simulate_isar
-from echoform.simulator.targets import shapes
+from echoform.simulator.targets import builtin, shapes
 from echoform.simulator.targets.vessels import VESSELS
 
 CENTER = 18e9
@@ -39,16 +39,26 @@ def test_a_sea_and_walls_count():
     assert error(*turned(Solver(np.concatenate([corner, cover]), materials), 80, 12, 48, 32, sea=Sea())) < 0.02
 
 
-def test_a_ship_is_within_a_few_per_cent_and_exact_at_the_aspect_itself():
-    estimate, exact = turned(Solver(VESSELS["general-cargo"]().triangles), 75, -27, 128, 32)
-    assert error(estimate, exact) < 0.05
-    np.testing.assert_allclose(estimate[16], exact[16], atol=1e-9 * np.abs(exact).max())
+def test_a_ship_is_exact_at_the_aspect_itself():
+    estimate, exact = turned(Solver(builtin("general-cargo")), 75, -27, 128, 4)
+    np.testing.assert_allclose(estimate[2], exact[2], atol=1e-9 * np.abs(exact).max())
 
 
-def test_a_pitching_ship_is_within_a_few_per_cent():
-    ship, pitch = Solver(VESSELS["general-cargo"]().triangles), (np.arange(32) - 16) * SPEED_OF_LIGHT / CENTER / 256
-    estimate = ship.turn(CENTER, 85, 27, width=128, steps=32, axis=[0, 1, 0])[0, ..., 0]
-    assert error(estimate, ship.solve(CENTER, 85, 27, pitch=np.degrees(pitch)).field[..., 0]) < 0.05
+@pytest.mark.parametrize("aspects", [1, pytest.param(20, marks=pytest.mark.long)])
+def test_ships_that_turn_or_pitch_have_the_errors_that_the_manual_gives(aspects):
+    """Over the aperture of 144 pixels at 100 MHz, with the stage's window. Every sixteenth echo is traced."""
+    steps, errors = np.arange(8, 144, 16), []
+    turns, window = np.degrees((steps - 72) * SPEED_OF_LIGHT / CENTER / 2 / 214), np.blackman(144)[steps, None]
+    for seed, vessel in enumerate(VESSELS):
+        ship = Solver(builtin(vessel))
+        for theta, phi in np.random.default_rng(seed).uniform((30, -60), (90, 60), (aspects, 2)):
+            turning = ship.solve(CENTER, theta, phi + turns / np.sin(np.radians(theta)))
+            for axis, traced in (None, turning), ([0, 1, 0], ship.solve(CENTER, theta, phi, pitch=turns)):
+                estimate = ship.turn(CENTER, theta, phi, width=214, steps=144, axis=axis)[0, steps, :, 0]
+                exact = traced.field[..., 0]
+                errors.append(np.linalg.norm((estimate - exact) * window) / np.linalg.norm(exact * window))
+    assert np.median(errors) < 0.035 and max(errors) < 0.25
+    assert np.count_nonzero(np.array(errors) > 0.1) <= np.ceil(len(errors) / 10)
 
 
 @pytest.mark.parametrize("given", [{"receiver": (80, 0)}, {"method": "grid"}, {"width": 0}, {"steps": 0}])
