@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from tests.end_to_end.programs import from_conda_forge
+from tests.end_to_end.test_platforms import resolve
 from tests.orchestrator.project import CHECKOUT, stages_of
 
 pytestmark = pytest.mark.long
@@ -81,6 +82,12 @@ def test_from_a_wheel_on_python_312_with_the_newest_libraries(wheel, python_312,
     check_init_and_run(python_312, tmp_path)
     if sys.platform == "linux":
         succeed(python_312 / "python", CHECKOUT / "tests/simulator/cuda_linked.py", folder=tmp_path)
+
+
+def test_the_newest_numpy_does_not_bring_a_beta_of_numba():
+    """A beta may set no limit on NumPy, and then fits where no release does."""
+    newest = resolve("all", "linux", "3.13", pinned=False)
+    assert not [name for name, version in newest.items() if version.is_prerelease]
 
 
 @pytest.mark.parametrize("version", ["this", "3.12"])

@@ -319,6 +319,7 @@ def test_empty_and_junk_files_are_refused_by_name(tmp_path, suffix, content):
         ("a.ply", ply(CORNERS, []), "no triangle with an area"),
         ("a.dae", dae(CORNERS, FACES, url="#lost"), "lost"),
         ("nan.dae", dae(np.where(CORNERS == 9, np.nan, CORNERS), FACES), "3 of its 4 triangles have NaN"),
+        ("bare.dae", re.sub("<p>.*</p>", "", dae(CORNERS, FACES)), "a <polylist> has no <p>"),
         ("short.dae", dae(CORNERS, FACES).replace("3 3 3 3", "3 3 3"), "promise 9 corners, and it lists 12"),
         pytest.param("a.dae", nested_dae(30), "4,294,967,296 triangles", id="nested"),
         ("a.blend", "BLENDER", r"expected a mesh file \(.stl, .obj, .*found '.blend'. Open it in Blender"),
@@ -491,3 +492,18 @@ def test_meshes_found_in_the_wild(reference_data, name, given, triangles, size, 
     assert len(found) == triangles
     np.testing.assert_allclose(np.ptp(found, axis=(0, 1)), size, rtol=2e-3)
     assert defects in describe_mesh(path)["defects"]
+
+
+@pytest.mark.parametrize("name", ["sketchfab_cargo/scene.gltf", "kenney_ship-cargo-a.glb"])
+def test_gltf_found_in_the_wild_has_the_corners_that_trimesh_finds(reference_data, name):
+    path = reference_data / "meshes" / name
+    ours, theirs = triangles_in(path, up="z", forward="x"), trimesh.load_mesh(path, process=False).triangles
+    np.testing.assert_allclose(*(np.sort(x.reshape(-1, 3), axis=0) for x in (ours, theirs)), atol=1e-6)
+    assert area(ours) == pytest.approx(area(theirs))
+
+
+def test_collada_found_in_the_wild_has_the_area_and_middle_that_pycollada_finds(reference_data):
+    """By pycollada 0.9.3, in the file's decimetres."""
+    found = triangles_in(reference_data / "meshes" / "vorc_cora_boat.dae", units="m", up="z", forward="x")
+    assert area(found) == pytest.approx(14467.055)
+    np.testing.assert_allclose(found.mean(axis=(0, 1)), [-20.513929, 0.366919, 10.351204], atol=1e-5)

@@ -6,14 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import (
-    BeforeValidator,
-    Field,
-    TypeAdapter,
-    ValidationInfo,
-    WithJsonSchema,
-    model_validator,
-)
+from pydantic import BeforeValidator, Field, TypeAdapter, ValidationInfo, WithJsonSchema, model_validator
 
 from echoform.contracts import InputError, InputPath, Parameters
 from echoform.contracts.errors import suggest
@@ -34,8 +27,6 @@ from .vessels import VESSELS, vessel
 
 Size = Annotated[Metres, Field(gt=0)]
 HullNumber = Annotated[int, Field(ge=1, strict=True)]
-
-MAX_HULLS = 1000
 
 
 def files_of(settings: Parameters) -> list[Path]:
@@ -100,7 +91,7 @@ class Mesh(BaseTarget):
 class Vessel(BaseTarget):
     builtin: str = Field(json_schema_extra={"enum": list(VESSELS)})
     """A generic civil vessel."""
-    hulls: Annotated[HullNumber, Field(le=MAX_HULLS)] | None = None
+    hulls: Annotated[HullNumber, Field(le=1000)] | None = None
     """A fleet of this many different hulls, with one label."""
     first_hull: HullNumber = 1
     """The number of the fleet's first hull."""

@@ -91,22 +91,29 @@ def _matrix(step: Element) -> Array:
 
 def _faces(mesh: Element) -> Iterator[Faces]:
     addresses, points_of = _addresses(mesh), functools.cache(_points)
-    for primitive in (child for child in mesh if child.tag in _PRIMITIVES and child.find("p") is not None):
-        # Each corner is a row of indices: of its vertex, and perhaps of its normal and its place in a texture.
+    for primitive in (child for child in mesh if child.tag in _PRIMITIVES):
         (vertex,) = primitive.iterfind("input[@semantic='VERTEX']")
         (position,) = _find(addresses, "vertices", vertex.attrib["source"]).iterfind("input[@semantic='POSITION']")
         points = points_of(_find(addresses, "source", position.attrib["source"]))
-        column = int(vertex.attrib["offset"])
-        width = 1 + max(int(one.attrib["offset"]) for one in primitive.iter("input"))
-        lists = [numbers(one.text, np.int64).reshape(-1, width)[:, column] for one in primitive.iter("p")]
-        if primitive.tag == "triangles":
-            groups = [np.concatenate(lists).reshape(-1, 3)]
-        elif primitive.tag in ("tristrips", "trifans"):
-            groups = [np.concatenate([*map(fan if primitive.tag == "trifans" else strip, lists)])]
-        else:
-            counts = numbers(primitive.findtext("vcount"), np.int64) if primitive.tag == "polylist" else map(len, lists)
-            groups = by_corner_count(np.concatenate(lists), np.fromiter(counts, np.int64))
-        yield from (Faces(points, corners, (primitive.get("material", ""),)) for corners in groups)
+        for corners in _corners(primitive, int(vertex.attrib["offset"])):
+            yield Faces(points, corners, (primitive.get("material", ""),))
+
+
+def _corners(primitive: Element, column: int) -> list[Array]:
+    """The file gives a corner as a row of indices: of its vertex, and perhaps of its normal and its texture."""
+    width = 1 + max(int(one.attrib["offset"]) for one in primitive.iter("input"))
+    lists = [one.text or "" for one in primitive.iter("p")]
+    if not lists and primitive.get("count") != "0":
+        raise InputError(f"a <{primitive.tag}> has no <p> that lists its corners")
+    indices = numbers(" ".join(lists), np.int64).reshape(-1, width)[:, column]
+    if primitive.tag == "triangles":
+        return [indices.reshape(-1, 3)]
+    if primitive.tag == "polylist":
+        return by_corner_count(indices, numbers(primitive.findtext("vcount"), np.int64))
+    groups = by_corner_count(indices, np.array([len(one.split()) // width for one in lists], np.int64))
+    if cut := {"tristrips": strip, "trifans": fan}.get(primitive.tag):
+        return [group[:, cut(np.arange(group.shape[1]))].reshape(-1, 3) for group in groups]
+    return groups
 
 
 def _points(source: Element) -> Array:

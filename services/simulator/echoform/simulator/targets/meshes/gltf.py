@@ -25,7 +25,8 @@ _CANNOT_MATTER = (
     r"(?i:.*(material|texture|light|image|shader|technique|unlit|outline|xmp|metadata|features|animation|audio|"
     r"physics|collision|interactivity|selectability|hoverability|_lod).*)"
 )
-_COMPONENTS = {5121: "<u1", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
+_WIDTHS = {"SCALAR": 1, "VEC3": 3}
+_COMPONENTS = {5120: "<i1", 5121: "<u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
 _POINTS_AND_LINES, _TRIANGLES = range(4), 4
 _CORNERS = {_TRIANGLES: lambda indices: indices.reshape(-1, 3), 5: strip, 6: fan}  # by mode
 
@@ -85,19 +86,20 @@ class Gltf:
             if packed := primitive.get("extensions", {}).get(_DRACO):
                 points, corners = _unpacked(self._view(packed["bufferView"]))
             else:
-                points = self._array(primitive["attributes"]["POSITION"], 3)
-                indices = self._array(primitive["indices"], 1) if "indices" in primitive else np.arange(len(points))
+                points = self._array(primitive["attributes"]["POSITION"])
+                indices = self._array(primitive["indices"]) if "indices" in primitive else np.arange(len(points))
                 corners = _CORNERS[mode](indices.ravel())
             material = self.header["materials"][primitive["material"]] if "material" in primitive else {}
             faces.append(Faces(points, corners, (mesh.get("name", ""), material.get("name", ""))))
         return faces
 
-    def _array(self, number: int, width: int) -> Array:
-        """(count, width): an accessor's numbers."""
+    def _array(self, number: int) -> Array:
+        """(count, 1 or 3): an accessor's numbers."""
         accessor = self.header["accessors"][number]
         if "sparse" in accessor:
             raise InputError("it uses sparse accessors, which are not read: export it as plain triangles")
-        kind, view = np.dtype(_COMPONENTS[accessor["componentType"]]), accessor["bufferView"]
+        kind, width = np.dtype(_COMPONENTS[accessor["componentType"]]), _WIDTHS[accessor["type"]]
+        view = accessor["bufferView"]
         strides = self.header["bufferViews"][view].get("byteStride") or width * kind.itemsize, kind.itemsize
         return np.ndarray((accessor["count"], width), kind, self._view(view), accessor.get("byteOffset", 0), strides)
 

@@ -8,13 +8,10 @@ from echoform.contracts import Array
 
 def decoded(content: bytes) -> str:
     """Whatever the encoding and the line ends."""
-    if content.isascii():  # importing trimesh takes longer than reading most files
-        text = content.decode()
-    else:
-        from trimesh.util import decode_text
+    from trimesh.util import decode_text
 
-        text = decode_text(content, "utf-8-sig").lstrip("\ufeff")
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+    text: str = decode_text(content, "utf-8-sig").lstrip("\ufeff")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def numbers(text: str | None, kind: DTypeLike = float) -> Array:
