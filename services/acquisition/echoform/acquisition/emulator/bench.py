@@ -1,6 +1,5 @@
 """The analogue side: radar modules between the DAC's outputs and the ADC's inputs."""
 
-from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 
 from ..errors import Violation
@@ -9,7 +8,7 @@ from ..rig_file import Emulator, Module, Reflector, RigFile
 from .dac8532 import EmulatedDac8532
 from .objects import reflectors_of
 from .rail import EmulatedRail
-from .scene import Echo, PointScene, ReplayedScene
+from .scene import Echo, PointScene, ReplayedScene, along_line
 
 _SUPPLY = 5.0  # V: the IF outputs stay between 0 and this
 _CALIBRATION_AMPLITUDE = 0.1  # V at 1 m
@@ -25,9 +24,7 @@ class EmulatedModule:
         self._volts, self._hertz = zip(*table, strict=True)
 
     def frequency(self, volts: float) -> float:
-        above = bisect_left(self._volts, volts, 1, len(self._volts) - 1)
-        slope: float = (self._hertz[above] - self._hertz[above - 1]) / (self._volts[above] - self._volts[above - 1])
-        return float(self._hertz[above] + slope * (volts - self._volts[above]))
+        return along_line(volts, self._volts, self._hertz).real
 
 
 class EmulatedBench(Hands):

@@ -21,6 +21,12 @@ Echo = Callable[[float], complex]
 _LEAKAGE = 0.1, 0.02  # volts, and metres of range
 
 
+def along_line(x: float, xs: Sequence[float], ys: Sequence[complex]) -> complex:
+    """Linear between the rising `xs`, and beyond them. For one value it is quicker than NumPy."""
+    above = bisect_left(xs, x, 1, len(xs) - 1)
+    return ys[above] + (ys[above] - ys[above - 1]) * (x - xs[above]) / (xs[above] - xs[above - 1])
+
+
 class PointScene:
     """Point reflectors in a Gaussian beam, and leakage from transmitter to receiver."""
 
@@ -74,11 +80,5 @@ class ReplayedScene:
         place = float(np.interp(position, self._position, np.arange(len(self._position))))
         before, after, share = math.floor(place), math.ceil(place), place % 1
         sweep: list[complex] = ((1 - share) * signal[:, before] + share * signal[:, after]).tolist()
-        grid, last = self._frequency, len(self._frequency) - 1
-
-        def at(frequency: float) -> complex:
-            above = bisect_left(grid, frequency, 1, last)
-            weight = min(1.0, max(0.0, (frequency - grid[above - 1]) / (grid[above] - grid[above - 1])))
-            return sweep[above - 1] + weight * (sweep[above] - sweep[above - 1])
-
-        return at
+        grid = self._frequency
+        return lambda frequency: along_line(min(max(frequency, grid[0]), grid[-1]), grid, sweep)
