@@ -13,7 +13,7 @@ from echoform.contracts.kinds import schema_for
 
 from ..pipeline.variant import Variant
 from .files import FileHashes
-from .fingerprint import Fingerprints
+from .fingerprint import fingerprint
 from .libraries import PLUMBING, versions_of
 
 
@@ -32,9 +32,9 @@ class Work:
     """The source and input files that the id stands for."""
 
 
-def classes_of(stage: Stage) -> list[type]:
+def classes_of(stage: Stage) -> tuple[type, ...]:
     """The classes whose source decides what a stage writes."""
-    return [type(stage), *stage.plugins(), *map(schema_for, stage.outputs())]
+    return type(stage), *stage.plugins(), *map(schema_for, stage.outputs())
 
 
 def digest_of(value: Any) -> str:
@@ -43,13 +43,14 @@ def digest_of(value: Any) -> str:
 
 def identify(variants: Iterable[Variant], seed: int, base: Path, hashes: FileHashes) -> dict[Variant, Work]:
     """The work of each variant. Variants must come after their inputs."""
-    fingerprints, installed = Fingerprints(hashes), functools.cache(versions_of)
+    source_of = functools.cache(functools.partial(fingerprint, hashes=hashes))
+    installed = functools.cache(versions_of)
     works: dict[Variant, Work] = {}
     by_id: dict[str, Work] = {}
     for variant in variants:
         stage = variant.stage
         with variant.entry.origin.blamed():
-            code = fingerprints.of(classes_of(stage))
+            code = source_of(classes_of(stage))
             files = [(path, file) for path in stage.files() for file in hashes.files_in(path)]
             content = [(file.relative_to(path).as_posix(), hashes.of_file(file)) for path, file in files]
         parameters = stage.model_dump(mode="json", context={"base": base})

@@ -7,20 +7,10 @@ from pydantic.json_schema import models_json_schema
 
 from echoform.contracts import InputError
 
-from ..pipeline.file import Outline
+from ..pipeline.file import Outline, Picked
 from .catalogue import load_all
 
-_EDGE = {
-    "anyOf": [
-        {"type": "string"},
-        {
-            "type": "object",
-            "properties": {"stage": {"type": "string"}, "where": {"type": "object"}},
-            "required": ["stage"],
-            "additionalProperties": False,
-        },
-    ]
-}
+_EDGE = {"anyOf": [{"type": "string"}, Picked.model_json_schema()]}
 _KEYWORDS = {
     "from": {"description": "The stages whose outputs it takes.", "anyOf": [_EDGE, {"type": "array", "items": _EDGE}]},
     "sweep": {"description": "For each parameter, a list of values or {start, stop, step}.", "type": "object"},

@@ -5,35 +5,25 @@ import json
 import os
 import signal
 import sys
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections.abc import Iterator
 from typing import Any
 
 import typer
 from rich.console import Console
 
 from echoform.contracts import InputError
-from echoform.contracts.yaml_file import Document
 
 from .. import summary
 from ..run import RunResult, run_pipeline
 from . import BAD_INPUT, FAILED
 
 
-def run_and_print(
-    source: Path | Document,
-    *,
-    store: str | None = None,
-    address: str | None = None,
-    overrides: Sequence[str] = (),
-    dry_run: bool = False,
-    as_json: bool = False,
-) -> RunResult:
-    """Returns only if every variant was made. SIGTERM stops the run as Ctrl-C does."""
+def run_and_print(source: Any, *, dry_run: bool = False, as_json: bool = False, **options: Any) -> RunResult:
+    """`run_pipeline`, which returns only if every variant was made. SIGTERM stops it as Ctrl-C does."""
     on_terminate = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with _output_to_stderr():
-            result = run_pipeline(source, store=store, address=address, overrides=overrides, dry_run=dry_run)
+            result = run_pipeline(source, dry_run=dry_run, **options)
     except KeyboardInterrupt:
         print(f"Stopped. {summary.RESUME}", file=sys.stderr)
         raise typer.Exit(FAILED) from None

@@ -7,7 +7,7 @@ from echoform.contracts import InputError, Provenance, Stage
 from echoform.contracts.plugins import install_hint
 
 from ..cache.files import FileHashes
-from ..cache.fingerprint import Fingerprints
+from ..cache.fingerprint import fingerprint
 from ..cache.identity import classes_of
 from ..cache.objects import reaching
 from ..cache.store import Store
@@ -26,7 +26,7 @@ def check_installed(stage: Stage) -> None:
 def versions() -> dict[str, str]:
     """Of the libraries that results depend on, without such endings as `+cpu`; and of the code that runs tasks."""
     found = {name: version.partition("+")[0] for name, version in Provenance().packages.items()}
-    return found | {"Echoform's task code": Fingerprints(FileHashes()).of([Assignment]).digest[:8]}
+    return found | {"Echoform's task code": fingerprint((Assignment,), FileHashes()).digest[:8]}
 
 
 def check_node(
@@ -39,12 +39,11 @@ def check_node(
     for name, version in versions().items():
         if version != expected.get(name, version):
             raise InputError(f"{name} is at version {version}, and at {expected[name]} on this machine. {_SAME}")
-    fingerprints = Fingerprints(FileHashes())
     for digest, (name, packed) in stages.items():
         try:
             stage = unpack(packed)
             check_installed(stage)
-            found = fingerprints.of(classes_of(stage)).digest
+            found = fingerprint(classes_of(stage), FileHashes()).digest
         except (ImportError, AttributeError, InputError) as error:
             raise InputError(f"the stage '{name}' cannot run: {str(error).rstrip('.')}. {_SAME}") from None
         if found != digest:

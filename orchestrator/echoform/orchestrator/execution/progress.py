@@ -3,7 +3,7 @@
 import contextlib
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from rich import progress as bars
@@ -22,15 +22,16 @@ _LEAST_SHARE = 1e-9  # joining a variant's pieces counts for nothing, and a pace
 class _StageProgress:
     """Counted in variants, of which a finished task is a fraction."""
 
-    bar: bars.TaskID
-    total: int = 0
+    name: str
+    total: int
     shares: dict[Work, float] = field(default_factory=dict)
     done: float = 0.0
     ended: Counter[str] = field(default_factory=Counter)
     history: list[tuple[float, float]] = field(default_factory=list)
     """From its start: each time that a task ended, and how much had been computed by then, as against reused."""
 
-    def status(self, now: float) -> str:
+    def __str__(self) -> str:
+        now = time.monotonic()
         if self.ended.total() == self.total:
             counts = ", ".join(f"{count} {word}" if self.total > 1 else word for word, count in self.ended.items())
             return f"{counts} in {_duration(self.history[-1][0] - self.history[0][0])}" if self.history else counts
@@ -49,33 +50,23 @@ class _StageProgress:
         return f"{self.done / self.total:.0%}, {so_far}, {_duration(max(expected - waited, waited / 2, 1.0))} left"
 
 
-class _StatusColumn(bars.ProgressColumn):
-    def render(self, task: bars.Task) -> Text:
-        return Text(task.fields["stage"].status(time.monotonic()) if "stage" in task.fields else "")
-
-
 class Progress:
     def __init__(self, works: Sequence[Work], console: Console) -> None:
-        self._console = console
-        name = bars.TextColumn("{task.description}", markup=False)
-        self._bars = bars.Progress(name, bars.BarColumn(), _StatusColumn(), console=console, refresh_per_second=4)
-        self._stages: dict[str, _StageProgress] = {}
-        for stage_name, total in Counter(work.variant.entry.name for work in works).items():
-            stage = self._stages[stage_name] = _StageProgress(self._bars.add_task(stage_name, total=total), total)
-            self._bars.update(stage.bar, stage=stage)
-        self._last_line = time.monotonic()
-        self._warned: set[str] = set()
+        name, status = (bars.TextColumn(text, markup=False) for text in ("{task.description}", "{task.fields[stage]}"))
+        self._bars = bars.Progress(name, bars.BarColumn(), status, console=console, refresh_per_second=4)
+        totals = Counter(work.variant.entry.name for work in works)
+        self._stages = {name: _StageProgress(name, total) for name, total in totals.items()}
+        self._bar_of = {x.name: self._bars.add_task(x.name, total=x.total, stage=x) for x in self._stages.values()}
+        self._console, self._last_line, self._warned = console, time.monotonic(), set[str]()
 
-    @contextlib.contextmanager
-    def shown(self) -> Iterator[None]:
-        with self._bars if self._console.is_terminal else contextlib.nullcontext():
-            yield
+    def shown(self) -> contextlib.AbstractContextManager[object]:
+        return self._bars if self._console.is_terminal else contextlib.nullcontext()
 
     def begin(self, work: Work) -> None:
         stage = self._stages[work.variant.entry.name]
         if not stage.history:
             stage.history.append((time.monotonic(), 0.0))
-            self._line(f"{work.variant.entry.name}: started")
+            self._line(f"{stage.name}: started")
 
     def advance(self, work: Work, share: float, reused: bool) -> None:
         stage = self._stages[work.variant.entry.name]
@@ -83,7 +74,7 @@ class Progress:
         stage.done += share
         if not reused:
             stage.history.append((time.monotonic(), stage.history[-1][1] + max(share, _LEAST_SHARE)))
-        self._bars.update(stage.bar, completed=stage.done)
+        self._bars.update(self._bar_of[stage.name], completed=stage.done)
 
     def restart(self, work: Work) -> None:
         self.advance(work, -self._stages[work.variant.entry.name].shares.get(work, 0.0), reused=True)
@@ -97,7 +88,7 @@ class Progress:
         self.advance(work, 1 - stage.shares.get(work, 0.0), reused=word in ("cached", "skipped"))
         stage.ended[word] += 1
         if stage.ended.total() == stage.total and stage.history:
-            self._line(f"{work.variant.entry.name}: {stage.status(time.monotonic())}")
+            self._line(f"{stage.name}: {stage}")
 
     def warn(self, message: str) -> None:
         if message not in self._warned:
@@ -106,9 +97,9 @@ class Progress:
 
     def tick(self) -> None:
         if time.monotonic() - self._last_line > _SECONDS_BETWEEN_LINES:
-            for name, stage in self._stages.items():
+            for stage in self._stages.values():
                 if stage.history and stage.ended.total() < stage.total:
-                    self._line(f"{name}: {stage.status(time.monotonic())}")
+                    self._line(f"{stage.name}: {stage}")
 
     def _line(self, text: str) -> None:
         self._last_line = time.monotonic()

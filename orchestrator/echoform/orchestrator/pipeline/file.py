@@ -8,12 +8,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from pydantic import Field
+from pydantic import Field, ValidationError
 
 from echoform.contracts import InputError, Parameters
 from echoform.contracts.errors import suggest
 from echoform.contracts.storage import Location, absolute, is_url
-from echoform.contracts.yaml_file import Document, dotted, parse_yaml, read_yaml
+from echoform.contracts.yaml_file import Document, dotted, first_problem, parse_yaml, read_yaml
 
 from .settings import ABSENT, Key, Setting, assemble, look_up, starts_with
 
@@ -30,6 +30,13 @@ class Outline(Parameters):
     """Where outputs are kept: a folder, relative to this file, or a URL."""
     stages: dict[str, dict[str, Any]] = Field(min_length=1)
     """Each stage under a name of your choice."""
+
+
+class Picked(Parameters):
+    """Some variants of a stage."""
+
+    stage: str | int
+    where: dict[str, Any] = {}
 
 
 @dataclass(frozen=True)
@@ -170,13 +177,12 @@ def _edge(origin: Setting) -> Edge:
         return Edge(str(origin.value), [], origin)
     if not isinstance(origin.value, Mapping):
         raise origin.error("expected a stage's name, or {stage: NAME, where: {KEY: VALUES}}")
-    for name in origin.value:
-        if name not in ("stage", "where"):
-            raise origin.error(f"unknown name '{name}'. {suggest(name, ('stage', 'where'))}", (name,))
-    if "stage" not in origin.value or not isinstance(origin.value.get("where", {}), Mapping):
-        raise origin.error("expected {stage: NAME, where: {KEY: VALUES}}")
-    where = [origin.within("where").within(name) for name in origin.value.get("where", ())]
-    return Edge(str(origin.value["stage"]), where, origin)
+    try:
+        picked = Picked.model_validate(origin.value)
+    except ValidationError as error:
+        place, message = first_problem(error)
+        raise origin.error(message, place) from None
+    return Edge(str(picked.stage), [origin.within("where").within(name) for name in picked.where], origin)
 
 
 def _in_running_order(entries: dict[str, Entry]) -> dict[str, Entry]:
