@@ -3,7 +3,7 @@
     python benchmarks/measured_scan.py FOLDER/gbsar_pi_example measured-scan.png
 
 The scan is by Filip Turčinović of the University of Zagreb (github.com/filt27/OmegaK).
-docs/scans.md says what is assumed.
+docs/results-scans.md says what is assumed.
 """
 
 import sys
