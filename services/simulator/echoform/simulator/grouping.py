@@ -12,13 +12,25 @@ CREASE = np.radians(30.1)
 
 def cluster(values: Floats, gap: float) -> Integers:
     """Number the rows so that near-equal ones share a number. Unlike rounding, this has no borders to fall across."""
-    labels = np.zeros(len(values), np.int64)
-    for column in values.T:
-        order = np.argsort(column)
-        ranks = np.empty_like(labels)
-        ranks[order] = np.cumsum(np.diff(column[order], prepend=column[order[:1]]) > gap)
-        labels = np.unique(labels * len(values) + ranks, return_inverse=True)[1]
-    return labels
+    return number_rows(*(_ranks(np.ascontiguousarray(column), gap) for column in values.T))
+
+
+def number_rows(*columns: Integers) -> Integers:
+    """Number the distinct rows from 0, in sorted order. One sort does for as many columns as fit in 63 bits."""
+    keys = np.zeros(len(columns[0]), np.int64)
+    for column in columns:
+        digits = column - column.min(initial=0)
+        base = int(digits.max(initial=0)) + 1
+        if (int(keys.max(initial=0)) + 1) * base >= 2**63:
+            keys = _ranks(keys, 0)
+        keys = keys * base + digits
+    return _ranks(keys, 0)
+
+
+def _ranks(values: Floats | Integers, gap: float) -> Integers:
+    order, ranks = np.argsort(values), np.zeros(len(values), np.int64)
+    ranks[order[1:]] = np.cumsum(np.diff(values[order]) > gap)
+    return ranks
 
 
 def components(one: Integers, other: Integers, count: int) -> Integers:

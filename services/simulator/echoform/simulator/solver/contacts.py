@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from .buffers import new_scratch
-from .facets import Facets, Floats, Integers
+from .facets import Floats, Integers
 from .kernels.contacts import list_contacts
 from .kernels.layout import Mesh
 
@@ -23,11 +22,11 @@ class Contacts(NamedTuple):
     """The farthest that this stretch is from the facet."""
 
 
-def sides_of(facets: Facets, chosen: NDArray[np.bool_]) -> tuple[Integers, Integers]:
-    """Each side of the chosen facets: its facet, and its two vertex numbers."""
-    ends = np.stack([facets.corners, np.roll(facets.corners, -1, axis=1)], axis=2)
-    owners, corner = np.nonzero((ends[:, :, 0] != ends[:, :, 1]) & chosen[:, None])
-    return owners, ends[owners, corner]
+def sides_of(corners: Integers) -> tuple[Integers, Integers, Integers]:
+    """Each side of some facets (n, 4): its row, and the numbers of the vertices where it starts and ends."""
+    start, end = corners.ravel(), corners[:, [1, 2, 3, 0]].ravel()
+    sides = np.flatnonzero(start != end)
+    return sides // 4, start[sides], end[sides]
 
 
 def contacts_of(mesh: Mesh, depth: int, segments: Floats, gap: float, rim: float) -> Iterator[Contacts]:

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ..grouping import Floats as Floats
 from ..grouping import Integers as Integers
-from ..grouping import cluster, components
+from ..grouping import cluster, components, number_rows
 from ..targets.solids import area_vectors
 
 _SAME = 1e-11
@@ -38,6 +38,11 @@ class Facets(NamedTuple):
         return Facets(*(array[rows] for array in self))
 
 
+def edge_keys(start: Integers, end: Integers) -> Integers:
+    """A number for each pair of vertices, the same in either order."""
+    return np.minimum(start, end) << 32 | np.maximum(start, end)
+
+
 def clean(triangles: Floats, materials: Integers, radius: float) -> tuple[Floats, Facets]:
     """Vertices (n, 3), and the triangles that have an area, each once and whatever its winding was."""
     points = triangles.reshape(-1, 3)
@@ -46,7 +51,7 @@ def clean(triangles: Floats, materials: Integers, radius: float) -> tuple[Floats
     vertices[numbers] = points
     top_first = np.argsort(-materials, kind="stable")
     corners = np.sort(numbers.reshape(-1, 3), axis=1)[top_first]
-    distinct = np.unique(cluster(corners.astype(np.float64), 0.5), return_index=True)[1]
+    distinct = np.unique(number_rows(*corners.T), return_index=True)[1]
     corners, sources = corners[distinct], top_first[distinct]
     a, b, c = vertices[corners].transpose(1, 0, 2)
     normals = np.cross(b - a, c - a)
@@ -66,8 +71,7 @@ def clean(triangles: Floats, materials: Integers, radius: float) -> tuple[Floats
 
 def merge(vertices: Floats, triangles: Facets, parts: Integers, radius: float) -> Facets:
     """Join like neighbours in one plane, again and again, wherever they make a convex quadrilateral or a triangle."""
-    traits = [triangles.plane_ids, triangles.materials, triangles.shells, parts[triangles.sources]]
-    alike = cluster(np.column_stack(traits).astype(float), 0.5)
+    alike = number_rows(triangles.plane_ids, triangles.materials, *triangles.shells.T, parts[triangles.sources])
     facets = triangles._replace(corners=triangles.corners[:, [0, 1, 2, 0]], plane_ids=alike)
     finished = []
     while len(facets.corners):
@@ -89,12 +93,12 @@ def _best_pairs(vertices: Floats, facets: Facets, radius: float) -> tuple[Intege
     """Pairs of facets that are each other's best match, their joint corners, and all facets that have any match."""
     corners = facets.corners
     sizes = np.where(corners[:, 3] == corners[:, 0], 3, 4)
-    facet, slot = np.nonzero(np.arange(4) < sizes[:, None])
+    shares_a_plane = np.bincount(facets.plane_ids)[facets.plane_ids] > 1
+    facet, slot = np.nonzero((np.arange(4) < sizes[:, None]) & shares_a_plane[:, None])
     # Each facet's corners from the end of an edge round to its start; a triangle's last column repeats the first.
     walk = corners[facet[:, None], (slot[:, None] + 1 + np.arange(4)) % sizes[facet, None]]
     start, end = corners[facet, slot], walk[:, 0]
-    keys = np.minimum(start, end) * len(vertices) + np.maximum(start, end)
-    order = np.lexsort((facets.plane_ids[facet], keys))
+    order = np.lexsort((facets.plane_ids[facet], edge_keys(start, end)))
     one, other = order[:-1], order[1:]
     shared = (start[one] == end[other]) & (end[one] == start[other])
     shared &= facets.plane_ids[facet[one]] == facets.plane_ids[facet[other]]

@@ -7,6 +7,7 @@ import numpy as np
 
 from echoform.contracts.errors import InputError
 
+from ..targets.solids import bounds
 from .buffers import aligned_zeros
 from .facets import Facets, Floats, Integers, clean, merge
 from .kernels.hierarchy import BINS, build_hierarchy
@@ -60,20 +61,21 @@ class Model:
 
 def prepare(triangles: Floats, materials: Integers, parts: Integers) -> Model:
     """From triangles (n, 3, 3) in metres, and the numbers of each one's material and part."""
-    centre = (triangles.min(axis=(0, 1)) + triangles.max(axis=(0, 1))) / 2
+    centre = bounds(triangles).mean(axis=0)
     triangles = triangles - centre
-    radius = float(np.linalg.norm(triangles, axis=2).max())
+    radius = float(np.sqrt(np.einsum("tcx,tcx->tc", triangles, triangles).max()))
     vertices, facets = clean(triangles, materials, radius)
     if not len(facets.corners):
         raise InputError("triangles: none of them has an area")
     facets = merge(vertices, facets._replace(shells=enclosing_shells(vertices, facets)), parts, radius)
-    nodes, slots, depth = _hierarchy(vertices[facets.corners])
-    leaves, facets = _leaves(vertices, facets, slots), facets.take(slots.ravel())
+    nodes, slots, depth = _hierarchy(vertices[facets.corners.T])
+    facets = facets.take(slots.ravel())
+    leaves, records = _records(vertices, facets, slots >= 0)
     gap = _precision(radius, centre)
     lift = _LIFT * gap
     margin = _ROUGH * radius + lift * max(int(materials.max()), 0)
     no_tables = np.zeros((0, 0, 0, WIDTH)), np.zeros((0, 0, 2))
-    mesh = Mesh(nodes, leaves, _records(vertices, facets), *no_tables, radius, _TOLERANCE * radius, lift, margin)
+    mesh = Mesh(nodes, leaves, records, *no_tables, radius, _TOLERANCE * radius, lift, margin)
     facets.corners[slots.ravel() < 0] = 0
     facets.shells[np.isin(facets.shells, tangled_shells(mesh, depth, gap, vertices, facets))] = -1
     mesh.leaves["front"], mesh.leaves["back"] = (
@@ -95,18 +97,19 @@ def _mask(flags: Buffer) -> Buffer:
 
 
 def _hierarchy(corners: Floats) -> tuple[Buffer, Integers, int]:
-    """From facets' corners (facets, 4, 3): the nodes, each leaf's facets (leaves, 8) padded with -1, and the depth."""
-    boxes = np.column_stack([corners.min(axis=1), -corners.max(axis=1), np.zeros((len(corners), 2))])
-    capacity, count = len(corners) // WIDTH + 1, 0
+    """From facets' corners (4, facets, 3): the nodes, each leaf's facets (leaves, 8) padded with -1, and the depth."""
+    facets = corners.shape[1]
+    boxes = np.column_stack([corners.min(axis=0), -corners.max(axis=0), np.zeros((facets, 2))])
+    capacity, count = facets // WIDTH + 1, 0
     while not count:
-        order, ranges = np.arange(len(corners)), np.zeros((capacity, WIDTH, 2), np.int64)
-        bounds = np.zeros((capacity, WIDTH, WIDTH))
-        count, capacity = build_hierarchy(boxes, order, ranges, bounds, np.zeros((2 * BINS, WIDTH))), 2 * capacity
-    (start, stop), bounds = ranges[:count].transpose(2, 0, 1), bounds[:count].transpose(0, 2, 1)
+        order, ranges = np.arange(facets), np.zeros((capacity, WIDTH, 2), np.int64)
+        limits = np.zeros((capacity, WIDTH, WIDTH))
+        count, capacity = build_hierarchy(boxes, order, ranges, limits, np.zeros((2 * BINS, WIDTH))), 2 * capacity
+    (start, stop), limits = ranges[:count].transpose(2, 0, 1), limits[:count].transpose(0, 2, 1)
     is_node = stop - start > WIDTH
     is_leaf = (stop > start) & ~is_node
     nodes = aligned_zeros((count,), NODE)
-    nodes["centre"], nodes["half"] = (bounds[:, :3] - bounds[:, 3:6]) / 2, -(bounds[:, :3] + bounds[:, 3:6]) / 2
+    nodes["centre"], nodes["half"] = (limits[:, :3] - limits[:, 3:6]) / 2, -(limits[:, :3] + limits[:, 3:6]) / 2
     nodes["child"][is_node], nodes["child"][is_leaf] = np.arange(1, count), ~np.arange(is_leaf.sum())
     nodes["used"] = _mask(stop > start)
     positions = start[is_leaf][:, None] + np.arange(WIDTH)
@@ -117,21 +120,15 @@ def _hierarchy(corners: Floats) -> tuple[Buffer, Integers, int]:
     return nodes, slots, depth
 
 
-def _leaves(vertices: Floats, facets: Facets, slots: Integers) -> Buffer:
-    leaves = aligned_zeros((len(slots),), LEAF)
-    corners = vertices[facets.corners[slots]]
-    leaves["corner"] = corners.reshape(len(slots), WIDTH, -1).transpose(0, 2, 1)
-    a, b, c, d = corners.transpose(2, 0, 1, 3)
-    leaves["area"] = np.linalg.norm(np.cross(c - a, d - b), axis=2) / 2
-    planes = facets.planes[slots].transpose(0, 2, 1)
+def _records(vertices: Floats, facets: Facets, used: Buffer) -> tuple[Buffer, Buffer]:
+    """The LEAF and FACET records. `used` (leaves, 8) tells facets from padding."""
+    leaves, records = aligned_zeros((len(used),), LEAF), aligned_zeros((used.size,), FACET)
+    corners, planes = vertices[facets.corners], facets.planes.reshape(-1, WIDTH, 4).transpose(0, 2, 1)
+    a, b, c, d = corners.reshape(-1, WIDTH, 4, 3).transpose(2, 0, 1, 3)
+    leaves["corner"] = corners.reshape(len(used), WIDTH, -1).transpose(0, 2, 1)
     leaves["normal"], leaves["offset"] = planes[:, :3], planes[:, 3:]
-    leaves["used"] = _mask(slots >= 0)
-    leaves["material"] = facets.materials[slots]
-    return leaves
-
-
-def _records(vertices: Floats, facets: Facets) -> Buffer:
-    records = aligned_zeros((len(facets.corners),), FACET)
-    records["corner"] = vertices[facets.corners].transpose(0, 2, 1)
+    leaves["area"] = np.linalg.norm(np.cross(c - a, d - b), axis=2) / 2
+    leaves["used"], leaves["material"] = _mask(used), facets.materials.reshape(used.shape)
+    records["corner"] = corners.transpose(0, 2, 1)
     records["normal"], records["offset"] = facets.planes[:, :3], facets.planes[:, 3]
-    return records
+    return leaves, records

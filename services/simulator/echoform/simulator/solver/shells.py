@@ -4,7 +4,7 @@ import numpy as np
 
 from ..grouping import components
 from .contacts import contacts_of, sides_of
-from .facets import Facets, Floats, Integers
+from .facets import Facets, Floats, Integers, edge_keys
 from .kernels.layout import ABSORBER, Mesh
 
 
@@ -14,21 +14,19 @@ def enclosing_shells(vertices: Floats, triangles: Facets) -> Integers:
     Going round an edge, each side faces the opposite side of the next triangle. Sides linked so bound one region, and
     the sign of its volume tells a cavity from the space outside. An open edge links a triangle's own two sides.
     """
-    corners, normals = triangles.corners, triangles.planes[:, :3]
+    corners = triangles.corners
     start, end = corners.ravel(), corners[:, [1, 2, 0]].ravel()
-    triangle, reverse = np.arange(len(start)) // 3, start > end
-    low, high = np.minimum(start, end), np.maximum(start, end)
-    axis = vertices[high] - vertices[low]
-    axis /= np.linalg.norm(axis, axis=1, keepdims=True)
-    ahead = normals[triangle] * np.where(reverse, -1.0, 1.0)[:, None]  # the side that leads, turning about the axis
-    zero = np.cross(axis, np.eye(3)[np.abs(axis).argmin(axis=1)])
-    angle = np.arctan2(np.einsum("ij,ij->i", ahead, np.cross(axis, zero)), np.einsum("ij,ij->i", ahead, zero))
-    keys = low * len(vertices) + high
-    order = np.lexsort((angle, keys))
+    keys = edge_keys(start, end)
+    order = np.argsort(keys)
     starts = np.flatnonzero(np.diff(keys[order], prepend=-1))
+    counts = np.diff(starts, append=len(order))
+    is_crowded = np.repeat(counts > 2, counts)  # two triangles follow each other in either order
+    sides = np.sort(order[is_crowded])
+    angles = _angles_about(vertices, start[sides], end[sides], triangles.planes[sides // 3, :3])
+    order[is_crowded] = sides[np.lexsort((angles, keys[sides]))]
     successor = np.arange(1, len(order) + 1)
-    successor[np.append(starts[1:], len(order)) - 1] = starts
-    leading = (2 * triangle + reverse)[order]
+    successor[starts + counts - 1] = starts
+    leading = 2 * (order // 3) + (start > end)[order]
     shells = components(leading, leading[successor] ^ 1, 2 * len(corners)).reshape(-1, 2)
 
     a, b, c = vertices[corners].transpose(1, 0, 2)
@@ -41,11 +39,23 @@ def enclosing_shells(vertices: Floats, triangles: Facets) -> Integers:
     return np.where(enclosed, shells, -1)
 
 
+def _angles_about(vertices: Floats, start: Integers, end: Integers, normals: Floats) -> Floats:
+    """In radians: how far each triangle is turned about its edge, from the lower vertex number to the higher."""
+    sense = np.where(start > end, -1.0, 1.0)[:, None]
+    axis, ahead = (vertices[end] - vertices[start]) * sense, normals * sense
+    axis /= np.linalg.norm(axis, axis=1, keepdims=True)
+    zero = np.cross(axis, np.eye(3)[np.abs(axis).argmin(axis=1)])
+    return np.arctan2(np.einsum("ij,ij->i", ahead, np.cross(axis, zero)), np.einsum("ij,ij->i", ahead, zero))
+
+
 def tangled_shells(mesh: Mesh, depth: int, gap: float, vertices: Floats, facets: Facets) -> Integers:
     """The shells that pass through themselves or fold back flat. Parts of them are inside out."""
-    owners, ends = sides_of(facets, facets.shells.max(axis=1) >= 0)
+    facet, face = np.nonzero(facets.shells >= 0)
+    owners, start, end = sides_of(facets.corners[facet])
+    shells = facets.shells[facet, face][owners]
+    sides = np.flatnonzero((start < end) == face[owners])  # a shell runs along each of its edges once in each sense
     tangled = np.empty(0, np.int64)
-    for found in contacts_of(mesh, depth, vertices[ends], mesh.tolerance, -gap):
-        piercing, pierced = facets.shells[owners[found.segment]], facets.shells[found.facet]
-        tangled = np.union1d(tangled, piercing[(piercing[:, :, None] == pierced[:, None]).any(axis=2)])
+    for found in contacts_of(mesh, depth, vertices[np.column_stack([start, end])[sides]], mesh.tolerance, -gap):
+        piercing = shells[sides[found.segment]]
+        tangled = np.union1d(tangled, piercing[(facets.shells[found.facet] == piercing[:, None]).any(axis=1)])
     return tangled
