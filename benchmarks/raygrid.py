@@ -43,8 +43,11 @@ class RayGrid:
         self.scene = rtcore_scene.EmbreeScene()
         mesh_construction.TriangleMesh(self.scene, triangles.astype("f4"))
 
-    def field(self, frequency, theta, phi, bounces=3, rays_per_wavelength=10):
-        """One aspect's field, (4, frequencies) in metres: HH, HV, VH, VV, the cross terms averaged."""
+    def field(self, frequency, theta, phi, bounces=3, rays_per_wavelength=10, strips=slice(None)):
+        """One aspect's field, (4, frequencies) in metres: HH, HV, VH, VV, the cross terms averaged.
+
+        The rays are shot in narrow strips. With only some `strips`, the call is good only for timing.
+        """
         basis = to_radar, vertical, horizontal = radar_basis(theta, phi)
         k = 2 * np.pi * np.asarray(frequency) / SPEED_OF_LIGHT
         step, points = 2 * np.pi / k.max() / rays_per_wavelength, self.triangles.reshape(-1, 3)
@@ -52,7 +55,7 @@ class RayGrid:
         along_v = np.cos(ROLL) * horizontal - np.sin(ROLL) * vertical
         u, v = (np.arange(x.min() + 0.37 * step, x.max(), step) for x in (points @ along_u, points @ along_v))
         total = np.zeros((4, len(k)), complex)
-        for rows in np.array_split(u, 1 + len(u) * len(v) // RAYS_PER_BATCH):
+        for rows in np.array_split(u, 1 + len(u) * len(v) // RAYS_PER_BATCH)[strips]:
             origins = (rows[:, None, None] * along_u + v[:, None] * along_v + 2 * self.size * to_radar).reshape(-1, 3)
             total += self._trace(origins, basis, (along_u * step, along_v * step), step, k, bounces)
         vv, vh, hv, hh = -1j * k / (2 * np.pi) * total

@@ -10,7 +10,7 @@ from echoform.simulator.targets import VESSELS, builtin, read_mesh
 FREQUENCY = np.linspace(18e9 - 75e6, 18e9 + 75e6, 256)
 LENGTH = 130  # metres
 
-FILES = {
+_SCALED = {
     "kenney_ship-cargo-a": ("kenney_ship-cargo-a.glb", {"forward": "z"}),
     "laker_freighter": ("laker_freighter.obj", {"up": "y"}),
     "sketchfab_cargo": ("sketchfab_cargo/scene.gltf", {"forward": "x"}),
@@ -18,13 +18,28 @@ FILES = {
     "vesseljs_ship": ("vesseljs_ship.stl", {}),
     "vorc_cora_boat": ("vorc_cora_boat.dae", {}),
 }
+_IN_METRES = (
+    "bc-jim-bickhoff",
+    "fg-binnenschiff",
+    "fg-container-carrier",
+    "fg-containership1",
+    "fg-cruise-ship",
+    "fg-ferryboat1",
+    "fg-hamburg-express",
+    "fg-research-vessel",
+    "fg-simple-freighter",
+    "st-aframax",
+)
+FILES = {name: (f"meshes/{file}", {"length": LENGTH, **axes}) for name, (file, axes) in _SCALED.items()}
+FILES |= {name: (f"ships/{name}.ply", {"units": "m", "up": "z", "forward": "x"}) for name in _IN_METRES}
+"""The ships that others drew: each one's path in ECHOFORM_REFERENCE_DATA, and how to read it."""
 
 
 def ship(name):
     if name in VESSELS:
         return builtin(name)
-    file, axes = FILES[name]
-    return read_mesh(Path(os.environ["ECHOFORM_REFERENCE_DATA"], "meshes", file), length=LENGTH, **axes).triangles
+    file, options = FILES[name]
+    return read_mesh(Path(os.environ["ECHOFORM_REFERENCE_DATA"], file), **options).triangles
 
 
 def ships():

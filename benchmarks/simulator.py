@@ -3,10 +3,12 @@
     ECHOFORM_REFERENCE_DATA=DATA python benchmarks/simulator.py
 
 The baseline has one ray per wavelength and 30 bounces. Edge waves are off, as it has none. The two take each aspect in
-turn, so a change in the machine's speed meets both.
+turn, so a change in the machine's speed meets both. The baseline shoots one in `--every` of its strips of rays, and its
+time is multiplied by that. `--every 1` takes an hour of CPU time, and also gives the baseline's error.
 """
 
 import argparse
+import functools
 import multiprocessing
 
 import numpy as np
@@ -15,23 +17,24 @@ from raygrid import RayGrid
 from ships import FREQUENCY, difference, random_aspects, ships
 
 from echoform.simulator import Solver
+from echoform.simulator.targets import VESSELS
 
 COLUMNS = "Echoform (ms)", "baseline (s)", "ratio", "baseline's error (%)"
-REPEATS = 3  # of our short runs
+REPEATS = 2  # of our short runs
 
 
-def compare(job):
-    triangles, aspects = job
+def compare(triangles, aspects, every):
     solver, baseline, ours, theirs, errors = Solver(triangles), RayGrid(triangles), 0.0, 0.0, []
-    solver.solve(FREQUENCY, 60, 0)  # prepares the mesh, and loads the kernels
-    for theta, phi in zip(*random_aspects(aspects), strict=True):
+    solver.solve(FREQUENCY, 60, 0, threads=1)  # prepares the mesh, and loads the kernels
+    for number, (theta, phi) in enumerate(zip(*random_aspects(aspects), strict=True)):
         for _ in range(REPEATS):
             echo, seconds = timed(solver.solve, FREQUENCY, theta, phi, edges=False, threads=1)
             ours += seconds / REPEATS
-        field, seconds = timed(baseline.field, FREQUENCY, theta, phi, 30, 1)
-        theirs += seconds
+        field, seconds = timed(baseline.field, FREQUENCY, theta, phi, 30, 1, slice(number % every, None, every))
+        theirs += seconds * every
         errors.append(difference(field, echo.field[0]))
-    return 1e3 * ours / aspects, theirs / aspects, theirs / ours, 100 * np.median(errors)
+    figures = 1e3 * ours / aspects, theirs / aspects, theirs / ours, 100 * np.median(errors)
+    return figures if every == 1 else figures[:-1]
 
 
 def cells(values):
@@ -41,15 +44,19 @@ def cells(values):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--aspects", type=int, default=8, help="for each ship")
-    parser.add_argument("--processes", type=int, default=1, help="ships measured side by side")
-    arguments, meshes, rows = parser.parse_args(), ships(), []
-    print(f"| ship | triangles | {' | '.join(COLUMNS)} |\n{'|---' * (len(COLUMNS) + 2)}|")
+    parser.add_argument("--every", type=int, default=8, help="strips of the baseline, of which one is shot")
+    parser.add_argument("--processes", type=int, default=2, help="ships measured side by side")
+    arguments, meshes, ratios = parser.parse_args(), ships(), {}
+    columns = COLUMNS if arguments.every == 1 else COLUMNS[:-1]
+    print(f"| ship | triangles | {' | '.join(columns)} |\n{'|---' * (len(columns) + 2)}|")
     with multiprocessing.get_context("spawn").Pool(arguments.processes) as pool:
-        jobs = [(triangles, arguments.aspects) for triangles in meshes.values()]
-        for (name, triangles), row in zip(meshes.items(), pool.imap(compare, jobs), strict=True):
+        rows = pool.imap(functools.partial(compare, aspects=arguments.aspects, every=arguments.every), meshes.values())
+        for (name, triangles), row in zip(meshes.items(), rows, strict=True):
             print(f"| {name} | {len(triangles):,} | {cells(row)} |", flush=True)
-            rows.append(row)
-    print(f"| median | | {cells(np.median(rows, axis=0))} |")
+            ratios.setdefault("built-in" if name in VESSELS else "drawn by others", []).append(row[2])
+    print("\n| ships | count | median ratio | lowest | highest |\n|---|---|---|---|---|")
+    for group, values in ratios.items():
+        print(f"| {group} | {len(values)} | {cells([np.median(values), min(values), max(values)])} |")
 
 
 if __name__ == "__main__":

@@ -40,7 +40,7 @@ def harbour(count):
 
 def prepared(triangles):
     solver = Solver(triangles)
-    solver.solve(FREQUENCY, [0], [0], 1, threads=1)
+    solver.solve(FREQUENCY, [0], [0], 1, threads=1)  # the preparation counts with one bounce from overhead
     return solver
 
 

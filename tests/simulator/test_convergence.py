@@ -9,11 +9,15 @@ from scipy.spatial.transform import Rotation
 
 from benchmarks import austin, ships
 from echoform.simulator import Material, Sea, Solver, scatter
+from echoform.simulator.limits import DEFAULT_TOLERANCE
+from echoform.simulator.solver import cores, tolerance
 from echoform.simulator.targets import VESSELS, builtin, shapes, solids
 from tests.simulator.scenes import HH, ONE_METRE, VV, dbsm, subdivided
 
 TIGHT = 2e-6
 BAND = ships.FREQUENCY
+SLOW = {"fg-hamburg-express": ([55, 34, 88], [25, 48, 5]), "bc-jim-bickhoff": ([52, 86], [-8, -39])}
+"""Theta and phi. The last echo of each is weak: the rough trace alone is 0.25 and 0.14 dB off there."""
 
 
 def band_mean(field):
@@ -45,11 +49,58 @@ def test_a_duct_sends_its_whole_aperture_back_after_any_number_of_bounces(wall_h
     assert dbsm(capped).max() < dbsm(aperture) - 20
 
 
-@pytest.mark.parametrize("name", [*VESSELS, *ships.FILES])
+@pytest.mark.parametrize("name", [name for name in [*VESSELS, *ships.FILES] if name not in SLOW])
 def test_ships_are_within_a_tenth_of_a_decibel_of_a_far_tighter_run(name):
     if name not in VESSELS and "ECHOFORM_REFERENCE_DATA" not in os.environ:
         pytest.skip("needs the reference meshes")
     assert error(Solver(ships.ship(name)), BAND, *ships.random_aspects(4, seed=11)) < 0.1
+
+
+@pytest.mark.parametrize("name", SLOW)
+def test_a_slow_ships_strong_echoes_take_a_third_of_the_tubes(name, reference_data, monkeypatch):
+    solver, tubes, launch = Solver(ships.ship(name)), [], cores.Cpu.launch
+
+    def counted(self, batch, capacity):
+        fields = launch(self, batch, capacity)
+        tubes.append(batch.efforts.sum())
+        return fields
+
+    solver.solve(BAND, 90, 0)  # finds that the mesh is slow
+    monkeypatch.setattr(cores.Cpu, "launch", counted)
+    shares = []
+    for theta, phi in zip(*SLOW[name], strict=True):
+        given, many = solver.solve(BAND, theta, phi, tolerance=DEFAULT_TOLERANCE).field, tubes[-1]
+        tubes.clear()
+        assert band_mean(solver.solve(BAND, theta, phi).field) == pytest.approx(band_mean(given), abs=0.08)
+        shares.append(sum(tubes) / many)
+    assert max(shares[:-1]) < 1 / 3
+    assert shares[-1] < 1
+
+
+@pytest.fixture
+def slow_tanker(monkeypatch):
+    for name in ("_FEWEST_FACETS", "_SLOW_TUBES", "_SLOW_TUBES_PER_FACET"):
+        monkeypatch.setattr(tolerance, name, 0)
+    return builtin("tanker")
+
+
+@pytest.mark.parametrize("options", [{}, {"sea": Sea(wave_height=0.5), "roll": 2}], ids=["free space", "sea"])
+def test_an_aspects_tolerance_depends_on_nothing_else_that_is_asked(slow_tanker, options):
+    theta, phi, to_phi = np.array([[40, 10, 10], [85, 40, 40], [75, -30, -30], [60, 0, 0], [60, 20, 50]]).T
+    echo = Solver(slow_tanker).solve(BAND, theta, phi, receiver=(theta, to_phi), threads=2, **options)
+    solver = Solver(slow_tanker)
+    for row in reversed(range(len(theta))):
+        alone = solver.solve(BAND, theta[row], phi[row], receiver=(theta[row], to_phi[row]), threads=1, **options)
+        np.testing.assert_array_equal(alone.field[0], echo.field[row])
+    split = solver.solve(BAND, theta, phi, receiver=(theta, to_phi), attribution=True, gate=0, **options)
+    assert split.unfinished_power == pytest.approx(echo.unfinished_power)
+
+
+def test_only_the_default_tolerance_is_raised_and_only_on_a_slow_mesh(slow_tanker, monkeypatch):
+    raised, given = (scatter(slow_tanker, BAND, 60, 0, tolerance=value) for value in (None, DEFAULT_TOLERANCE))
+    monkeypatch.undo()
+    np.testing.assert_array_equal(scatter(slow_tanker, BAND, 60, 0), given)
+    assert 0 < np.abs(band_mean(raised) - band_mean(given)).max() < 0.1
 
 
 def test_the_lakers_late_echo_is_found(reference_data):

@@ -26,8 +26,8 @@ def refuse(reason: str, beyond_limits: bool) -> None:
         raise InputError(f"{reason} To go on all the same, set beyond_limits.")
 
 
-def check_tracing_ends(bounces: int | None, tolerance: float) -> None:
-    if bounces is None and not tolerance:
+def check_tracing_ends(bounces: int | None, tolerance: float | None) -> None:
+    if bounces is None and tolerance == 0:
         raise InputError("tolerance 0 stops no tube, so tracing might never end. Give bounces too.")
 
 

@@ -49,7 +49,7 @@ class Material(Parameters):
         return bool(self.name or self.conductivity or self.thickness or self.wall)
 
     def attenuation(self, frequency: float) -> float:
-        """Of the field of a wave in it, in nepers per metre."""
+        """Of the field of a wave in it, in nepers per metre: k |Im sqrt(permittivity)|."""
         return float(2 * np.pi * frequency / SPEED_OF_LIGHT * abs(np.sqrt(self.permittivity_at(frequency)).imag))
 
     def reflection(self, frequency: float | Array, cosine: float | Array) -> Array:
@@ -95,7 +95,8 @@ class Sea(Parameters):
     def mirror(self, frequency: Array, theta: Array) -> Array:
         """(aspect, H and V, frequency): the wave from the radar's image over the direct wave, at the origin.
 
-        Waves scatter part of it away: exp(-2 (k sigma cos theta)^2) stays coherent, for Gaussian heights.
+        It is the Fresnel coefficient times exp(-2 (k sigma cos theta)^2), the share that stays coherent over waves with
+        Gaussian heights of deviation sigma (Ament, Proc. IRE 41, 142, 1953).
         """
         cosine, wavenumber = np.cos(np.radians(theta))[:, None], 2 * np.pi * frequency / SPEED_OF_LIGHT
         if self.water is None:

@@ -88,7 +88,7 @@ class NearSolver:
         frequency: ArrayLike,
         antennas: Antennas,
         bounces: int | None = None,
-        tolerance: float = DEFAULT_TOLERANCE,
+        tolerance: float | None = None,
         edges: bool = True,
         threads: int | None = None,
         beyond_limits: bool = False,
@@ -114,7 +114,8 @@ class NearSolver:
         setting = Setting(
             wedges=model.wedges if edges else aligned_zeros((0,), WEDGE),
             rule=rule,
-            smallest=min(_RAY * wavelength, model.mesh.radius / 16) * min(1.0, np.sqrt(tolerance / DEFAULT_TOLERANCE)),
+            smallest=min(_RAY * wavelength, model.mesh.radius / 16)
+            * min(1.0, rule.tolerance / DEFAULT_TOLERANCE) ** 0.5,
             bands=spectrum.bands,
             rows=spectrum.rows,
             sag=_PHASE_ERROR * wavelength / (2 * np.pi),

@@ -63,7 +63,10 @@ def with_image(triangles: Floats, waterline: float) -> tuple[Floats, Integers]:
 
 
 def four_paths(sea: Sea, request: Request, solve: Callable[[Request], Found]) -> Found:
-    """The sum over the transmitter and its image, and the receiver and its image."""
+    """S = S(r, t) + G_r S(r', t) + G_t S(r, t') + G_r G_t S(r', t'), where ' is an antenna's image and G `Sea.mirror`.
+
+    This is the four-path model (Johnson, Microwave Opt. Technol. Lett. 30, 130, 2001).
+    """
 
     def antennas(angles: Floats) -> list[tuple[Floats, Field]]:
         mirror = sea.mirror(request.frequency, angles[:, 0])

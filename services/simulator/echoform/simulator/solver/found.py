@@ -18,6 +18,8 @@ class Found(NamedTuple):
     """(aspects, grids, 4, frequencies). Without attribution there is one grid."""
     unfinished: Floats
     """(aspects,): the share of the intercepted power that was stopped."""
+    stopped: Floats
+    """(aspects,): that power, in square metres of the incident wave."""
     densities: Floats
     """(aspects,): rays per wavelength, or 0 for exact tubes."""
     rung: Floats
@@ -25,7 +27,7 @@ class Found(NamedTuple):
 
     @classmethod
     def zeros(cls, aspects: int, grids: int, frequencies: int) -> "Found":
-        return cls(np.zeros((aspects, grids, 4, frequencies), np.complex128), *np.zeros((3, aspects)))
+        return cls(np.zeros((aspects, grids, 4, frequencies), np.complex128), *np.zeros((4, aspects)))
 
     def put(self, rows: Rows, other: "Found") -> None:
         for own, given in zip(self, other, strict=True):

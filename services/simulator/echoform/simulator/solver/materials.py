@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from echoform.contracts.errors import InputError
-from echoform.contracts.units import SPEED_OF_LIGHT
 
 from ..interpolation import chebyshev_nodes
 from ..surfaces import Material
@@ -22,8 +21,6 @@ from .skins import middle_surface
 _COSINES = np.linspace(1e-8, 1, 4097) ** 2
 """Crowded toward grazing, where a good conductor's TM reflection changes sign."""
 _AGREEMENT = 1e-3
-_STEP, _SETTLED = 10, 0.03  # a factor of the tolerance, and the share of the field that it may change
-_CANCELLED = 10  # times the echo: what the tubes between walls would give in phase
 _PROBES = 17  # frequencies at which a material's strongest reflection is looked for
 
 Materials = Material | Sequence[Material | None] | None
@@ -82,36 +79,13 @@ def tabulated(mesh: Mesh, materials: Sequence[Material], frequency: Floats, cosi
 
 def most_hidden(materials: Sequence[Material], request: Request, see_through: Model) -> tuple[float, str]:
     """For `check_solids`."""
-    angles, frequency = (
-        np.unique(np.concatenate([request.transmitters, request.receivers]), axis=0),
-        request.frequency[:1],
-    )
-    looking = dataclasses.replace(
-        request, frequency=frequency, transmitters=angles, receivers=angles, gates=None, axes=None
-    )
-    mesh = tabulated(see_through.mesh, materials, frequency)
-    hidden = Tracer(see_through, mesh, dataclasses.replace(looking, edges=False, device="cpu")).area_behind_walls()
+    angles = np.unique(np.concatenate([request.transmitters, request.receivers]), axis=0)
+    probe = dataclasses.replace(request.probing(angles), frequency=request.frequency[:1], device="cpu")
+    hidden = Tracer(see_through, tabulated(see_through.mesh, materials, probe.frequency), probe).area_behind_walls()
     return hidden.max(), "At theta {:g}, phi {:g}".format(*angles[hidden.argmax()])
 
 
-def field_with(materials: Sequence[Material], model: Model, request: Request) -> Found:
-    """Where tubes that ring between walls all but cancel, the tolerance is lowered until the field has settled."""
-
-    def traced(rows: Integers, tolerance: float) -> Found:
-        return _over_the_band(materials, model, request.of(rows, rule=request.rule._replace(tolerance=tolerance)))
-
-    found, tolerance = _over_the_band(materials, model, request), request.rule.tolerance
-    in_phase = found.rung * request.frequency.max() / SPEED_OF_LIGHT
-    rows = np.flatnonzero(in_phase > _CANCELLED * np.abs(found.fields).max(axis=(1, 2, 3)))
-    if len(rows) and tolerance and not request.beyond_limits:
-        previous = traced(rows, _STEP * tolerance).fields
-        while len(rows := rows[~agree(previous, found.fields[rows], _SETTLED)]):
-            previous, tolerance = found.fields[rows], tolerance / _STEP
-            found.put(rows, traced(rows, tolerance))
-    return found
-
-
-def _over_the_band(materials: Sequence[Material], model: Model, request: Request) -> Found:
+def over_the_band(materials: Sequence[Material], model: Model, request: Request) -> Found:
     """Where materials change with frequency, one trace gives every frequency with the materials as they are at one.
 
     The field depends smoothly on that one, since all but the same tubes are stopped in every trace. So it is

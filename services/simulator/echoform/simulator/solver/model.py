@@ -100,11 +100,9 @@ def _hierarchy(corners: Floats) -> tuple[Buffer, Integers, int]:
     """From facets' corners (4, facets, 3): the nodes, each leaf's facets (leaves, 8) padded with -1, and the depth."""
     facets = corners.shape[1]
     boxes = np.column_stack([corners.min(axis=0), -corners.max(axis=0), np.zeros((facets, 2))])
-    capacity, count = facets // WIDTH + 1, 0
-    while not count:
-        order, ranges = np.arange(facets), np.zeros((capacity, WIDTH, 2), np.int64)
-        limits = np.zeros((capacity, WIDTH, WIDTH))
-        count, capacity = build_hierarchy(boxes, order, ranges, limits, np.zeros((2 * BINS, WIDTH))), 2 * capacity
+    most = facets // (WIDTH - 1) + 1
+    order, ranges, limits = np.arange(facets), np.zeros((most, WIDTH, 2), np.int64), np.zeros((most, WIDTH, WIDTH))
+    count = build_hierarchy(boxes, order, ranges, limits, np.zeros((2 * BINS, WIDTH)))
     (start, stop), limits = ranges[:count].transpose(2, 0, 1), limits[:count].transpose(0, 2, 1)
     is_node = stop - start > WIDTH
     is_leaf = (stop > start) & ~is_node

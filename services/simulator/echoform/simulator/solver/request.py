@@ -25,8 +25,8 @@ _COARSEST = 1000
 
 
 class Options(TypedDict, total=False):
-    tolerance: float
-    """A tube is followed until it is too small to matter. Smaller values follow it further; 3e-5 unless given."""
+    tolerance: float | None
+    """Smaller values follow ray tubes further. Unless given, 3e-5, or more for the strong echoes of a slow mesh."""
     edges: bool
     """Whether to add the waves that real, conducting edges diffract. True unless given."""
     receiver: tuple[ArrayLike, ArrayLike] | None
@@ -58,6 +58,7 @@ class Request:
     """(aspects, 2): theta and phi in degrees."""
     receivers: Floats
     rule: Rule
+    may_raise_tolerance: bool
     edges: bool
     method: Method
     rays_per_wavelength: float
@@ -75,6 +76,15 @@ class Request:
     """(aspects,): the range in metres beyond which an echo is late."""
     axes: Floats | None = None
     """(aspects, 3), for an image: as `views_of` takes them."""
+
+    @property
+    def is_monostatic(self) -> Rows:
+        return np.asarray((self.transmitters == self.receivers).all(axis=1))
+
+    def probing(self, angles: Floats) -> "Request":
+        """To learn about the mesh: monostatic at these (aspects, 2) angles, with one field and no edge waves."""
+        plain = replace(self, edges=False, accounts=self.accounts[:0], grids=1, columns_per_metre=0.0)
+        return replace(plain, transmitters=angles, receivers=angles, gates=None, axes=None)
 
     def of(self, rows: Rows, **changes: Any) -> "Request":
         """For some of the aspects."""
@@ -110,7 +120,8 @@ def checked_request(
         frequency=frequency,
         transmitters=angles[:, :2],
         receivers=angles[:, 2:4],
-        rule=checked_rule(bounces, options.get("tolerance", DEFAULT_TOLERANCE), frequency),
+        rule=checked_rule(bounces, options.get("tolerance"), frequency),
+        may_raise_tolerance=options.get("tolerance") is None and method != "grid",
         edges=options.get("edges", True),
         method=method,
         rays_per_wavelength=RAYS_PER_WAVELENGTH if density is None else checked_size("rays_per_wavelength", density),
@@ -160,7 +171,8 @@ def checked_size(name: str, value: Any, what: str = "a number") -> float:
     return float(value)
 
 
-def checked_rule(bounces: int | None, tolerance: float, frequency: Floats) -> Rule:
+def checked_rule(bounces: int | None, tolerance: float | None, frequency: Floats) -> Rule:
+    tolerance = DEFAULT_TOLERANCE if tolerance is None else tolerance
     if not isinstance(tolerance, numbers.Real) or not 0 <= tolerance <= MAX_TOLERANCE:
         raise InputError(f"tolerance: expected a number from 0 to {MAX_TOLERANCE:g}, found {tolerance!r}")
     check_tracing_ends(bounces, tolerance)

@@ -14,14 +14,15 @@ from echoform.contracts.units import SPEED_OF_LIGHT
 from ..limits import check_size
 from ..surfaces import Sea
 from .afloat import as_if_level, four_paths, tilted, with_image
-from .facets import Floats, faces_of
+from .facets import Floats, Integers, faces_of
 from .found import Field, Found
-from .kernels.layout import ABSORBER, BOUNCE_ACCOUNTS
-from .materials import Materials, checked_mesh, field_with, most_hidden
+from .kernels.layout import ABSORBER, BOUNCE_ACCOUNTS, Rule
+from .materials import Materials, checked_mesh, most_hidden
 from .model import Model, prepare
 from .opacity import check_solids
 from .request import Options, Request, checked_count, checked_frequency, checked_request, checked_size, finite
 from .spectrum import COLUMNS_PER_CELL, over_the_turn
+from .tolerance import is_slow, rough_first, settled
 from .views import v_and_h
 
 MAX_PARTS = 256
@@ -66,6 +67,7 @@ class Solver:
         self._parts = given.astype(np.int64)
         self._latest: tuple[tuple[float, float, float | None], Model] | None = None
         self._checked_from = np.inf  # Hz
+        self._slow: dict[tuple[Rule, float, float | None], bool] = {}
 
     def solve(
         self,
@@ -136,17 +138,31 @@ class Solver:
         return over_the_turn(self._traced(request, attitudes, sea).fields)
 
     def _traced(self, request: Request, attitudes: Floats, sea: Sea | None) -> Found:
+        def some(rows: Integers, rule: Rule) -> Found:
+            return self._in_attitudes(request.of(rows, rule=rule), attitudes[rows], sea)
+
+        if request.may_raise_tolerance and self._is_slow(request, None if sea is None else sea.waterline):
+            found = rough_first(request, some)
+        else:
+            found = self._in_attitudes(request, attitudes, sea)
+        # Nature is reciprocal and physical optics is not, so the monostatic cross terms are both their mean.
+        monostatic = request.is_monostatic
+        found.fields[monostatic, :, 1:3] = found.fields[monostatic, :, 1:3].mean(axis=2, keepdims=True)
+        return found
+
+    def _is_slow(self, request: Request, waterline: float | None) -> bool:
+        if (key := (request.rule, float(request.frequency[0]), waterline)) not in self._slow:
+            self._slow[key] = is_slow(self._materials, self._model(0.0, 0.0, waterline), request)
+        return self._slow[key]
+
+    def _in_attitudes(self, request: Request, attitudes: Floats, sea: Sea | None) -> Found:
         if sea is None:
             level = functools.partial(self._solved, self._model(0.0, 0.0, None), None)
-            found = as_if_level(request, attitudes, level) if attitudes.any() else level(request)
-        else:
-            found = Found.zeros(len(attitudes), request.grids, len(request.frequency))
-            for roll, pitch in np.unique(attitudes, axis=0):
-                rows = (attitudes == (roll, pitch)).all(axis=1)
-                found.put(rows, self._solved(self._model(roll, pitch, sea.waterline), sea, request.of(rows)))
-        # Nature is reciprocal and physical optics is not, so the monostatic cross terms are both their mean.
-        monostatic = (request.transmitters == request.receivers).all(axis=1)
-        found.fields[monostatic, :, 1:3] = found.fields[monostatic, :, 1:3].mean(axis=2, keepdims=True)
+            return as_if_level(request, attitudes, level) if attitudes.any() else level(request)
+        found = Found.zeros(len(attitudes), request.grids, len(request.frequency))
+        for roll, pitch in np.unique(attitudes, axis=0):
+            rows = (attitudes == (roll, pitch)).all(axis=1)
+            found.put(rows, self._solved(self._model(roll, pitch, sea.waterline), sea, request.of(rows)))
         return found
 
     def _solved(self, model: Model, sea: Sea | None, request: Request) -> Found:
@@ -155,7 +171,7 @@ class Solver:
             self._checked_from = lowest
         hidden = functools.partial(most_hidden, self._materials, request)
         check_solids(self._materials, model, request.frequency, hidden, request.beyond_limits)
-        in_free_space = functools.partial(field_with, self._materials, model)
+        in_free_space = functools.partial(settled, self._materials, model)
         return in_free_space(request) if sea is None else four_paths(sea, request, in_free_space)
 
     def _model(self, roll: float, pitch: float, waterline: float | None) -> Model:

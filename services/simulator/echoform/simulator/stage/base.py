@@ -15,7 +15,7 @@ from pydantic import AfterValidator, Field, model_validator
 from echoform.contracts import Data, InputError, Job, Stage
 from echoform.contracts.units import POLARIZATIONS, SPEED_OF_LIGHT, Band, Degrees
 
-from ..limits import DEFAULT_TOLERANCE, MAX_TOLERANCE, check_size, check_tracing_ends, refuse
+from ..limits import MAX_TOLERANCE, check_size, check_tracing_ends, refuse
 from ..surfaces import Sea
 from ..targets.base import BaseTarget, Name
 from ..targets.parameters import Target, files_of
@@ -58,8 +58,8 @@ class TargetStage(Stage):
     """Give each target only a few random runs of these aspects, such as `{runs: 3, length: 8}`. For large fleets."""
     bounces: int | None = Field(None, ge=1, le=1000)
     """A cap on the surface hits along a path, the first included. With none, the echo is converged."""
-    tolerance: float = Field(DEFAULT_TOLERANCE, ge=0, le=MAX_TOLERANCE)
-    """A beam is followed until it is too small to matter. Smaller values follow it further."""
+    tolerance: float | None = Field(None, ge=0, le=MAX_TOLERANCE)
+    """Smaller values follow ray tubes further. With none, 3e-5, or more for the strong echoes of a slow mesh."""
     edges: bool = True
     """Add edge diffraction to physical optics."""
     sea: Sea | None = None

@@ -1,7 +1,11 @@
 """The currents that a wave drives in a surface, as a receiver sees them. Plane and spherical waves share this.
 
-The currents are the jumps of the fields across the surface. So the electric one goes with the field that does not pass
-less the reflected one, and the magnetic one with their sum. A conductor has no magnetic current.
+They are the jumps of the fields across the surface (the equivalence principle; Balanis, Advanced Engineering
+Electromagnetics). For a TE or TM wave along d with the reflection R and transmission T, and a receiver along s:
+
+    J = (1 - T - R) n x (d x E)        M = (1 - T + R) E x n        strength = (J - s x M) / (2 |n . d|)
+
+J is times the impedance of air. A conductor has R = -1 and T = 0, and so no magnetic current.
 """
 
 from typing import NamedTuple

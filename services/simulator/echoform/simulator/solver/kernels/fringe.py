@@ -1,7 +1,8 @@
 """The edge wave of a conducting wedge, by the physical theory of diffraction with equivalent edge currents.
 
 The fringe current is the exact current on an infinite wedge less that of physical optics. Integrated over each face
-along the ray that grazes it from the edge (Michaeli's choice), it radiates as a current on the edge itself.
+along the ray that grazes it from the edge, it radiates as a current on the edge itself (Michaeli, IEEE Trans. Antennas
+Propag. 34, 912, 1986).
 
 On one face, let x point away from the edge, y into the air and z along the edge. The wave comes from the azimuth phi,
 at the angle beta to the edge, with the components E and H (times the impedance) along it. The air spans N half turns,

@@ -1,7 +1,7 @@
-"""The classic method: a regular grid of rays, each standing for the square around it.
+"""The classic method, with a regular grid of rays (Ling, Chou and Lee, IEEE Trans. Antennas Propag. 37, 194, 1989).
 
-Rays that have met the same facets stay parallel and keep their (u, v), so they travel together as one tube, with a bit
-mask for each row. Neighbours in a row radiate as one parallelogram, which equals the sum of their footprints.
+Each ray stands for the square around it. Rays that have met the same facets stay parallel and keep their (u, v), so
+they travel as one tube, with a bit mask for each row. Neighbours in a row radiate as one parallelogram.
 """
 # ruff: noqa: RUF046 (on CUDA, ceil and floor give floats)
 

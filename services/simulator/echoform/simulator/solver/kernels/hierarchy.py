@@ -74,7 +74,7 @@ def _partition(boxes: Buffer, order: Buffer, start: int, stop: int, bins: Buffer
 
 @entry_point
 def build_hierarchy(boxes: Buffer, order: Buffer, ranges: Buffer, bounds: Buffer, bins: Buffer) -> int:
-    """Sort `order`, fill in the nodes breadth first, and count them; 0 if they do not fit.
+    """Sort `order`, fill in the nodes breadth first, and count them. There is at most one for each seven facets.
 
     `boxes` is (facets, 8). `ranges` (nodes, 8, 2) gets each child's run of `order`, and `bounds` (nodes, 8, 8) its
     box. Children with over eight facets are nodes, numbered in the order they appear.
@@ -101,8 +101,6 @@ def build_hierarchy(boxes: Buffer, order: Buffer, ranges: Buffer, bounds: Buffer
             children += 1
         for child in range(children):
             if ranges[node, child, 1] - ranges[node, child, 0] > WIDTH:
-                if nodes == len(ranges):
-                    return 0
                 ranges[nodes, 0, 0], ranges[nodes, 0, 1] = ranges[node, child, 0], ranges[node, child, 1]
                 nodes += 1
         node += 1

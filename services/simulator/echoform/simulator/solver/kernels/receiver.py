@@ -68,8 +68,9 @@ def is_behind(tube: Record, receiver: Record) -> bool:
 def casts_shadow(tube: Record, receiver: Record) -> bool:
     """What the transmitter lights radiates whole to a receiver behind it, through all else. That is the shadow.
 
-    Straight behind the target, its currents cancel the incident wave over the silhouette A: RCS = 4 pi A^2 / lambda^2.
-    Later bounces need none: what they would cancel is what the receiver does not see.
+    Straight behind the target, its currents cancel the incident wave over the silhouette A: RCS = 4 pi A^2 / lambda^2
+    (Ufimtsev, Fundamentals of the Physical Theory of Diffraction). Later bounces need none: what they would cancel is
+    what the receiver does not see.
     """
     return bool(tube.bounce == 1 and is_behind(tube, receiver))
 

@@ -5,8 +5,9 @@ wave meets first it does not: nothing has yet weakened the wave there.
 
 Take the wall as a sheet whose current j = 1 - reflection - transmission leaves the field 1 / (1 + s / cos(theta)) on
 it, so that s = j cos(theta) / (2 - j). On a half plane, the Wiener-Hopf method splits that field into G(x) G(-x), where
-x is the cosine between a ray and the way inward from the rim. The rim then radiates G(x_receiver) / G(-x_transmitter)
-times what physical optics gives it. With beta the transmitter's angle to the rim, we take
+x is the cosine between a ray and the way inward from the rim (Senior and Volakis, Approximate Boundary Conditions in
+Electromagnetics). The rim then radiates G(x_receiver) / G(-x_transmitter) times what physical optics gives it. With
+beta the transmitter's angle to the rim, we take this approximation of our own,
 
     G(x) = q / (q + s)        q^2 = 2 sin(beta) (sin(beta) + x),
 

@@ -1,7 +1,8 @@
 """The first half of a non-uniform FFT: point terms, each a weight and a path length, spread on a periodic grid.
 
 A term of order n stands for weight exp(-jk path) (-jk)^(1 - n) / (2 pi). The weights do not depend on frequency, so one
-FFT for each order gives the field at all frequencies.
+FFT for each order gives the field at all frequencies (Beylkin, On the fast Fourier transform of functions with
+singularities, 1995).
 """
 
 import math
@@ -18,29 +19,21 @@ FLAT_LINE = 1e-3 / (2 * math.pi)
 """The phase spread along a line, in turns, under which one term at its middle is closer than one at each end."""
 _FADING = 2.0
 """Wavelengths of path over which the gate closes. A sharp one would part the large terms that cancel in a flash."""
+_SINE = tuple((-1) ** n / math.factorial(2 * n + 1) for n in range(7, -1, -1))
+_COSINE = tuple((-1) ** n / math.factorial(2 * n) for n in range(7, -1, -1))
+
+
+@inlined
+def _polynomial(c: tuple[float, ...], y: Lanes) -> Lanes:
+    """Of eight coefficients, the highest power's first."""
+    return ((((((c[0] * y + c[1]) * y + c[2]) * y + c[3]) * y + c[4]) * y + c[5]) * y + c[6]) * y + c[7]
 
 
 @inlined
 def _phasor(turns: Lanes) -> tuple[Lanes, Lanes]:
     """The real and imaginary parts of exp(-2 pi j turns): Taylor series at a quarter of the angle, doubled twice."""
     x = (floor(turns + 0.5) - turns) * (math.pi / 2)
-    y = x * x
-    sine = x + x * y * (
-        -1 / 6
-        + y
-        * (
-            1 / 120
-            + y * (-1 / 5040 + y * (1 / 362880 + y * (-1 / 39916800 + y * (1 / 6227020800 + y * (-1 / 1307674368000)))))
-        )
-    )
-    cosine = 1.0 + y * (
-        -1 / 2
-        + y
-        * (
-            1 / 24
-            + y * (-1 / 720 + y * (1 / 40320 + y * (-1 / 3628800 + y * (1 / 479001600 + y * (-1 / 87178291200)))))
-        )
-    )
+    cosine, sine = _polynomial(_COSINE, x * x), x * _polynomial(_SINE, x * x)
     cosine, sine = cosine * cosine - sine * sine, 2.0 * sine * cosine
     return cosine * cosine - sine * sine, 2.0 * sine * cosine
 
