@@ -6,6 +6,7 @@ They are serial and release the GIL, so plain threads share the work and no thre
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -39,18 +40,25 @@ class Cpu(Backend):
         return max(1, fitting) if self.parts == 1 else 1
 
     def launch(self, batch: Batch, capacity: int) -> Floats:
-        work = self.work
-        batch = batch._replace(
-            grids=aligned_zeros((len(batch.transmitters), work.grids * batch.rows, WIDTH), np.float64)
-        )
-        fields = np.empty((len(batch.transmitters), work.grids, len(work.plan.rows), WIDTH))
-        if is_being_compiled(cpu.trace_exact):  # a call with no aspects compiles the later steps meanwhile
-            self._add_edge_waves(batch._replace(transmitters=batch.transmitters[:0]), capacity, 0, 1)
-            cpu.form_fields(batch, work.plan, fields[:0])
+        work, count = self.work, len(batch.transmitters)
+        batch = batch._replace(grids=aligned_zeros((count, work.grids * batch.rows, WIDTH), np.float64))
+        fields = np.empty((count, work.grids, len(work.plan.rows), WIDTH))
         trace = self._trace_exact if work.kernel == "exact" else self._trace_grid
+        if is_being_compiled(cpu.add_edge_waves):  # a call with no aspects compiles the later steps meanwhile
+            trace(batch._replace(transmitters=batch.transmitters[:0]), capacity)
+        if len(work.wedges):  # first, since they cost little and are the likeliest to run out of space
+            self._add_edge_waves(batch, capacity)
         trace(batch, capacity)
         cpu.form_fields(batch, work.plan, fields)
         return fields
+
+    def _add_edge_waves(self, batch: Batch, capacity: int) -> None:
+        parts = max(1, self.parts // 4)
+
+        def diffract(share: Batch, part: int) -> None:
+            cpu.add_edge_waves(self.work.mesh, self.work.wedges, share, self._scratch(capacity), part, parts)
+
+        self._in_parts(batch, parts, diffract)
 
     def _trace_exact(self, batch: Batch, capacity: int) -> None:
         light = self._kept("light", capacity, new_light, len(self.work.mesh.facets))
@@ -58,35 +66,29 @@ class Cpu(Backend):
 
         def take(steps: int, share: Batch, part: int) -> None:
             cpu.trace_exact(self.work.mesh, share, self._scratch(capacity), light, sight, steps, part, self.parts)
-            if steps & cpu.BOUNCE:
-                self._add_edge_waves(share, capacity, part, self.parts)
 
         if self.parts == 1:
             take(cpu.EVERY_STEP, batch, 0)
             return
         take(cpu.CLEAR, batch, 0)
-        self._in_parts(batch._replace(grids=batch.grids[:, :0]), self.parts, lambda *which: take(cpu.LIGHT, *which))
+        self._in_parts(batch._replace(grids=batch.grids[:, :0]), self.parts, partial(take, cpu.LIGHT))
         if not batch.status.any():
             for lit in [light] if batch.monostatic else [light, sight]:
                 _sort_by_part(lit)
             take(cpu.INDEX, batch, 0)
-            self._in_parts(batch, self.parts, lambda *which: take(cpu.BOUNCE, *which))
+            self._in_parts(batch, self.parts, partial(take, cpu.BOUNCE))
 
     def _trace_grid(self, batch: Batch, capacity: int) -> None:
-        parts = self._threads_per_aspect
-
         def shoot(share: Batch, part: int) -> None:
-            cpu.trace_grid(self.work.mesh, share, self._scratch(capacity), part, parts)
-            self._add_edge_waves(share, capacity, part, parts)
+            cpu.trace_grid(self.work.mesh, share, self._scratch(capacity), part, self._threads_per_aspect)
 
-        self._in_parts(batch, parts, shoot)
-
-    def _add_edge_waves(self, batch: Batch, capacity: int, part: int, parts: int) -> None:
-        if len(self.work.wedges):
-            cpu.add_edge_waves(self.work.mesh, self.work.wedges, batch, self._scratch(capacity), part, parts)
+        self._in_parts(batch, self._threads_per_aspect, shoot)
 
     def _in_parts(self, batch: Batch, parts: int, trace: Callable[[Batch, int], None]) -> None:
         """Each part fills grids of its own. They are added in order, so that threads do not change the rounding."""
+        if parts == 1:
+            trace(batch, 0)
+            return
 
         def traced(part: int) -> Batch:
             grids = aligned_zeros(batch.grids.shape, np.float64)

@@ -40,7 +40,7 @@ class Facets(NamedTuple):
 
 def edge_keys(start: Integers, end: Integers) -> Integers:
     """A number for each pair of vertices, the same in either order."""
-    return np.minimum(start, end) << 32 | np.maximum(start, end)
+    return np.asarray(np.minimum(start, end) << 32 | np.maximum(start, end))
 
 
 def clean(triangles: Floats, materials: Integers, radius: float) -> tuple[Floats, Facets]:

@@ -45,7 +45,7 @@ def _angles_about(vertices: Floats, start: Integers, end: Integers, normals: Flo
     axis, ahead = (vertices[end] - vertices[start]) * sense, normals * sense
     axis /= np.linalg.norm(axis, axis=1, keepdims=True)
     zero = np.cross(axis, np.eye(3)[np.abs(axis).argmin(axis=1)])
-    return np.arctan2(np.einsum("ij,ij->i", ahead, np.cross(axis, zero)), np.einsum("ij,ij->i", ahead, zero))
+    return np.asarray(np.arctan2(np.vecdot(ahead, np.cross(axis, zero)), np.vecdot(ahead, zero)))
 
 
 def tangled_shells(mesh: Mesh, depth: int, gap: float, vertices: Floats, facets: Facets) -> Integers:

@@ -24,10 +24,10 @@ _FEWEST_FACETS, _MOST_FACETS = 4_000, 100_000
 _PROBE = np.array([[60.0, 30.0]])  # theta and phi
 _SLOW_TUBES, _SLOW_TUBES_PER_FACET = 1e6, 50
 """With more tubes than that, most of the time goes to the small ones that a larger tolerance stops."""
-_ROUGH_TOLERANCE, _ROUGH_COARSEST = 100, 1 / 6
-"""Factors of the default's. So tubes are stopped 17 times as large after large facets, and 100 times after small."""
-_NOISE = 1e-3
-"""Of the echo's power. Below it, HH and VV of five ships were within 0.06 dB of the default tolerance."""
+_ROUGH_TOLERANCE, _ROUGH_COARSEST = 100, 0.1
+"""Factors of the default's. So tubes are stopped 10 times as large after large facets, and 100 times after small."""
+_NOISE = 4e-4
+"""Of the echo's power. At 6e-4, HH or VV of some ships is 0.1 dB from what the default tolerance gives."""
 _MOST_HALVINGS = 3  # of the rough tolerance; one more is about the default
 _STEP, _SETTLED = 10, 0.03  # a factor of the tolerance, and the share of the field that it may change
 _CANCELLED = 10  # times the echo: what the tubes between walls would give in phase

@@ -1,4 +1,4 @@
-"""The CPU's entry points. Each takes a batch of aspects, and leaves how each one ended in its status.
+"""The CPU's entry points. Each goes on with the aspects whose status is `DONE`, and leaves there how they ended.
 
 An aspect's work is cut into `parts`, of which a call does one.
 """
@@ -24,10 +24,10 @@ def trace_exact(
 ) -> None:
     """For a monostatic batch, `sight` is `light`."""
     for aspect in range(len(batch.transmitters)):
-        transmitter, status = batch.transmitters[aspect], DONE
+        transmitter, status = batch.transmitters[aspect], batch.status[aspect]
         if steps & CLEAR:
             light.size[0] = sight.size[0] = 0
-        if steps & LIGHT:
+        if steps & LIGHT and status == DONE:
             status = illuminate(mesh, transmitter, light, scratch, part, parts)
             if status == DONE and not batch.monostatic:
                 status = illuminate(mesh, batch.receivers[aspect], sight, scratch, part, parts)
@@ -44,7 +44,8 @@ def trace_exact(
 @entry_point
 def trace_grid(mesh: Mesh, batch: Batch, scratch: Scratch, part: int, parts: int) -> None:
     for aspect in range(len(batch.transmitters)):
-        batch.status[aspect] = shoot(mesh, batch, aspect, scratch, part, parts)
+        if batch.status[aspect] == DONE:
+            batch.status[aspect] = shoot(mesh, batch, aspect, scratch, part, parts)
 
 
 @entry_point
