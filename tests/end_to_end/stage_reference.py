@@ -94,17 +94,16 @@ class Listing:
 
     def _explained(self, owner, parameter):
         """Its meaning, and the lines of its keys."""
-        text, below = [parameter.meaning], []
-        named = {parameter.default, *re.findall(r"`([^`]+)`", parameter.meaning)}
-        if others := [choice for choice in parameter.choices if choice not in named]:
-            listed = ", ".join(others).replace("x, y, z, +x, +y, +z, -x, -y, -z", "±x, ±y, ±z")
-            text.append(f"{'Choices' if named.isdisjoint(parameter.choices) else 'Or'}: {listed}.")
+        text, below, shown = [parameter.meaning], [], f"{parameter.meaning} {parameter.default}"
+        if not {parameter.default, *re.findall(r"`([^`]+)`", parameter.meaning)}.issuperset(parameter.choices):
+            choices = ", ".join(parameter.choices).replace("x, y, z, +x, +y, +z, -x, -y, -z", "±x, ±y, ±z")
+            text.append(f"Choices: {choices}.")
         if parameter.keys and parameter.keys in self.mappings:
             text.append(f"Like {self.mappings[parameter.keys]}.")
         elif any(key.meaning or key.choices for key in parameter.keys):
             self.mappings[parameter.keys] = f"[`{parameter.name}`](#{owner})"
             below = self._items(owner, parameter.keys)
-        elif not all(key.name in parameter.meaning or key.name in ANGLE_KEYS for key in parameter.keys):
+        elif not all(key.name in shown or key.name in ANGLE_KEYS for key in parameter.keys):
             text.append(f"`{{{', '.join(key.name for key in parameter.keys)}}}`.")
         return " ".join(filter(None, text)), below
 
@@ -118,7 +117,7 @@ def _heading(parameter):
 
 
 def _ends(plugin):
-    counts = {"one": "", "optional": " (optional)", "some": " (some)", "any": " (any)"}
+    counts = {"one": "", "optional": " (optional)", "some": " (one or more)", "any": " (any number)"}
     takes = [f"{'any kind' if kind == '*' else _link(kind)}{counts[count]}" for kind, count in plugin.takes.items()]
     ends = {"Takes": takes, "Gives": [_link(kind) for kind in getattr(plugin, "gives", ())]}
     return " ".join(f"{verb} {', '.join(kinds)}." for verb, kinds in ends.items() if kinds)

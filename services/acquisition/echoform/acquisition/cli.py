@@ -39,7 +39,7 @@ def scan(
     start: Annotated[str | None, typer.Option(help="The first position, such as 10cm.")] = None,
     step: Annotated[str | None, typer.Option(help="Between positions, such as 5mm.")] = None,
     positions: int | None = None,
-    averages: Annotated[int | None, typer.Option(help="Sweeps at each position.")] = None,
+    averages: Annotated[int | None, typer.Option(help="Frequency sweeps at each position.")] = None,
     pol: Annotated[list[str] | None, typer.Option(help="HH or VV. By default all that the rig has.")] = None,
     feedback: Annotated[bool, typer.Option("--feedback", help="Scan the rest only where unsure.")] = False,
     model: Model = None,

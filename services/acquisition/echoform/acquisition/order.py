@@ -85,7 +85,7 @@ class Order(Parameters):
     """Between positions."""
     positions: int | None = Field(None, ge=1)
     averages: int | None = Field(None, ge=1, le=MAX_AVERAGES)
-    """Sweeps at each position."""
+    """Frequency sweeps at each position."""
     pol: Polarizations | None = None
     """HH, VV or both. By default all that the rig has."""
     feedback: bool = False

@@ -240,7 +240,7 @@ class ScanDefaults(Parameters):
     step: Metres = Field(0.01, gt=0)
     positions: int = Field(60, ge=1, le=MAX_POSITIONS)
     averages: int = Field(1, ge=1, le=MAX_AVERAGES)
-    """Sweeps at each position."""
+    """Frequency sweeps at each position."""
 
 
 Fault = Literal[
