@@ -1,4 +1,4 @@
-"""Scores the solver on the Austin RCS Benchmark Suite, and plots it with the full-wave and the measured curves.
+"""Scores the solver on the Austin RCS Benchmark Suite, and can plot it with the full-wave and the measured curves.
 
     python benchmarks/austin.py DATA/austin [--picture austin.png]
 
@@ -119,7 +119,7 @@ def plot(results, picture):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--picture", type=Path, default=Path("austin.png"))
+    parser.add_argument("--picture", type=Path, help="it shows the suite's curves, so never commit it")
     parser.add_argument("--bounces", type=int)
     arguments = parser.parse_args()
     print("| case | V | H | mean | mean without edges |\n|---|---|---|---|---|")
@@ -129,7 +129,8 @@ def main():
         v, h = errors(results[folder])
         without = np.mean(errors(compared(folder, bounces=arguments.bounces, edges=False)))
         print(f"| {folder.name} | {v:.2f} | {h:.2f} | {(v + h) / 2:.2f} | {without:.2f} |", flush=True)
-    plot(results, arguments.picture)
+    if arguments.picture:
+        plot(results, arguments.picture)
 
 
 if __name__ == "__main__":
