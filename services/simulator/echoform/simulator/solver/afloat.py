@@ -21,12 +21,11 @@ _AWASH = 1e-6  # of the height; vertices this near the sea lie on it
 def as_if_level(request: Request, attitudes: Floats, solve: Callable[[Request], Found]) -> Found:
     """In free space, the antennas are turned in place of the target. `attitudes` (aspects, 2) are roll and pitch."""
     turns = rotation(*attitudes.T)
-    (transmitters, sent), (receivers, got) = (
-        turned_back(angles, turns) for angles in (request.transmitters, request.receivers)
-    )
+    transmitters, outward = turned_back(request.transmitters, turns)
+    receivers, back = turned_back(request.receivers, turns)
     axes = None if request.axes is None else (request.axes[:, None] @ turns)[:, 0]
     found = solve(dataclasses.replace(request, transmitters=transmitters, receivers=receivers, axes=axes))
-    return found._replace(fields=np.einsum("apr,aqs->apqrs", got, sent).reshape(-1, 1, 4, 4) @ found.fields)
+    return found._replace(fields=np.einsum("apr,aqs->apqrs", back, outward).reshape(-1, 1, 4, 4) @ found.fields)
 
 
 def tilted(triangles: Floats, roll: float, pitch: float, waterline: float) -> Floats:
@@ -72,14 +71,12 @@ def four_paths(sea: Sea, request: Request, solve: Callable[[Request], Found]) ->
         mirror = sea.mirror(request.frequency, angles[:, 0])
         return [(angles, np.ones_like(mirror)), (angles * [-1, 1] + [180, 0], mirror)]
 
-    traces = []
-    for (transmitters, sent), (receivers, got) in itertools.product(
-        antennas(request.transmitters), antennas(request.receivers)
-    ):
+    traces, ends = [], (antennas(request.transmitters), antennas(request.receivers))
+    for (transmitters, outward), (receivers, back) in itertools.product(*ends):
         path = dataclasses.replace(request, transmitters=transmitters, receivers=receivers)
         if request.gates is not None:  # `mirror` shortens an image's path where the sea lies above the origin
             down = np.maximum(-np.cos(np.radians([transmitters[:, 0], receivers[:, 0]])), 0).sum(axis=0)
             path = dataclasses.replace(path, gates=request.gates + down * sea.waterline)
         traces.append(solve(path))
-        traces[-1].fields[:] *= (got[:, :, None] * sent[:, None]).reshape(len(transmitters), 1, 4, -1)
+        traces[-1].fields[:] *= (back[:, :, None] * outward[:, None]).reshape(len(transmitters), 1, 4, -1)
     return made_from(np.asarray(sum(trace.fields for trace in traces)), traces)

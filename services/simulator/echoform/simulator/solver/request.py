@@ -28,7 +28,7 @@ class Options(TypedDict, total=False):
     tolerance: float | None
     """Smaller values follow ray tubes further. Unless given, 3e-5, or more for the strong echoes of a slow mesh."""
     edges: bool
-    """Whether to add the waves that real, conducting edges diffract. True unless given."""
+    """Add the waves that edges diffract. True unless given."""
     receiver: tuple[ArrayLike, ArrayLike] | None
     """The receiver's theta and phi, paired with the transmitter's. Monostatic unless given."""
     sea: Sea | None
@@ -44,9 +44,9 @@ class Options(TypedDict, total=False):
     rays_per_wavelength: float | None
     """The grid's density at the highest frequency, 10 unless given. For `auto`, the least."""
     device: Device
-    """`auto`, the default, takes a CUDA GPU if there is one and the job is large enough to gain by it."""
+    """`auto`, the default, takes a GPU if there is one and the job is large enough."""
     threads: int | None
-    """CPU threads; all the cores that this process may use, unless given."""
+    """All available cores, unless given."""
     beyond_limits: bool
     """Go on where the method is known to fail, which is otherwise refused."""
 
