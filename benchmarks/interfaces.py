@@ -179,12 +179,6 @@ def as_built(hulls):
     return simulation({"builtin": "ferry", "hulls": hulls}, frequency=10e9, theta=80, phi=[20, 110])
 
 
-def walls(aspects):
-    boat = {"mesh": str(EXAMPLES / "boat.obj"), "units": "m", "smooth": False}
-    boat |= {"material": {"name": "fibreglass", "wall": "6 mm"}}
-    return simulation(boat, frequency=9.41e9, theta=80, phi=azimuths(aspects))
-
-
 def motion(pulses):
     return simulation({"builtin": "ferry"}, phi=30, time={"rate": 400, "duration": pulses / 400}, **PITCHING)
 
@@ -280,7 +274,6 @@ FEATURES = {
     "import-csv": (partial(import_export, file="echoes.csv"), 360, "samples"),
     "import-npz": (partial(import_export, file="echoes.npz"), 2_000, "samples"),
     "as-built": (as_built, 2, "hulls"),
-    "walls": (walls, 180, "aspects"),
     "motion": (motion, 20, "pulses"),
     "side-views": (side_views, 2, "images"),
     "hotspots": (hotspots, 5_000, "triangles"),
@@ -292,7 +285,7 @@ FEATURES = {
     "compare": (compare, 720, "aspects"),
     "near-copies": (near_copies, 10_000, "samples"),
     "fine-tuning": (fine_tuning, 1_000, "samples"),
-    "report": (report, 720, "aspects"),
+    "report": (report, 3_600, "aspects"),
 }
 AT_SCALE = {
     "hrrp": (hrrp, 10_000, "samples"),
