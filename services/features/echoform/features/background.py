@@ -14,21 +14,22 @@ Background = Literal["auto", Removal]
 _BLOCK_BYTES = 32 * 2**20
 
 
-def _without_empty_scene(scans: Data, empty: Data) -> Array:
-    """The signal of `scans`, less the mean of the `empty` scans of the same day (of all, if days are not recorded)."""
-    if "day" not in scans:
-        return without_background(scans["signal"], "measured", empty["signal"].mean(axis=0))
-    signal = np.empty_like(scans["signal"])
-    for day in np.unique(scans["day"]):
-        of_day, empty_of_day = scans["day"] == day, empty["day"] == day
-        if not empty_of_day.any():
+def _without_empty_scene(scenes: Data, scans: Dataset) -> Array:
+    """The signal of `scenes`, less the mean of the background scans of their day (of all, if days are not recorded)."""
+    signal, days = np.empty_like(scenes["signal"]), _days(scenes)
+    for day in np.unique(days):
+        if not (empty := _is_background(scans) & (_days(scans) == day)).any():
             raise InputError(
-                f"no background scan was taken on day '{day}', that of scan '{scans['id'][of_day][0]}'. "
+                f"no background scan was taken on day '{day}', that of scan '{scenes['id'][days == day][0]}'. "
                 "Add one, or set background: mean"
             )
-        mean = empty["signal"][empty_of_day].mean(axis=0)
-        signal[of_day] = without_background(scans["signal"][of_day], "measured", mean)
+        mean = scans.read(empty, ["signal"])["signal"].mean(axis=0)
+        signal[days == day] = without_background(scenes["signal"][days == day], "measured", mean)
     return signal
+
+
+def _days(scans: Data | Dataset) -> Array:
+    return scans.columns.get("day", np.zeros(len(scans)))
 
 
 def scene_blocks(scans: Dataset, growth: float = 1.0) -> list[Array]:
@@ -51,8 +52,7 @@ def read_without_background(scans: Dataset, rows: Array, background: Background)
             raise InputError("removing the mean sweep would erase a scan of one position. Set background: none")
         signal, removed = without_background(data["signal"], "mean"), "mean"
     elif empty.any():
-        wanted = empty & np.isin(scans.columns["day"], data["day"]) if "day" in data else empty
-        signal, removed = _without_empty_scene(data, scans.read(wanted)), "measured"
+        signal, removed = _without_empty_scene(data, scans), "measured"
     else:
         raise InputError("background: measured needs a scan of the empty scene, marked in the column 'background'")
     attributes = {**data.attributes, "background_removed": removed}

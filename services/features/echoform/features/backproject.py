@@ -32,6 +32,7 @@ def backproject(
 ) -> Array:
     """The weighted mean over sweep and positions of signal x exp(j 4 pi f (R + range_offset) / c), at each pixel.
 
+    This is time-domain backprojection (Gorham and Moore, SAR Image Formation Toolbox for MATLAB, 2010).
     signal (..., sweep, position) is real or I/Q; frequency (sweep,) is in Hz and rises. position, and the pixels' x
     along the rail and y away from it, are in metres; x rises. Nothing need be evenly spaced.
     With `antialias`, a position fades out around the angle whose sine is a quarter wavelength over the step. Beyond it
@@ -111,18 +112,17 @@ class Backproject(Stage):
     y: Span = Span(start=0.1, stop=1.0)
     """The extent away from the rail."""
     pixel: Metres | None = Field(None, gt=0)
-    """The side of a pixel. By default a quarter of a wavelength, rounded: 3 mm at 24 GHz."""
+    """A pixel's side. By default a quarter wavelength, rounded."""
     range_offset: Metres | None = None
-    """The radar's internal delay, as a distance. By default, the one stored with the scans."""
+    """The radar's internal delay, as a distance. By default the scans' own."""
     permittivity: float = Field(1.0, ge=1)
-    """The relative permittivity of the medium, such as soil or concrete, which must fill the way from the antenna."""
+    """Relative, of a medium that fills the way from the antenna."""
     background: Background = "auto"
-    """What to subtract first: the `measured` empty scene, the `mean` sweep, `auto` for the better of the two that can
-    be had, or `none`."""
+    """What to subtract first: the `measured` empty scene or the `mean` sweep. `auto` prefers the first."""
     window: Window = "hann"
-    """The taper over the sweep. `none` resolves range more finely, with higher side lobes."""
+    """The taper over frequency."""
     antialias: bool = True
-    """Leave out angles too wide for the step between positions, which would add ghosts beside strong objects."""
+    """Leave out angles too wide for the step between positions, which would add ghosts."""
     phase: bool = False
     """Store complex values instead of magnitudes."""
 
@@ -145,6 +145,5 @@ class Backproject(Stage):
     def _grid(self, scans: Data) -> tuple[Array, Array]:
         pixel = self.pixel or float(f"{SPEED_OF_LIGHT / scans['frequency'][-1] / self.permittivity**0.5 / 4:.1g}")
         first, last = (self.x.start, self.x.stop) if self.x else scans["position"][[0, -1]].tolist()
-        return np.array(inclusive_range(first, last, pixel)), np.array(
-            inclusive_range(self.y.start, self.y.stop, pixel)
-        )
+        x, y = inclusive_range(first, last, pixel), inclusive_range(self.y.start, self.y.stop, pixel)
+        return np.array(x), np.array(y)

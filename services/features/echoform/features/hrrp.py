@@ -134,7 +134,7 @@ class Hrrp(Stage):
     resolution: Annotated[Metres, Field(gt=0)] | None = None
     """A coarser resolution, from the middle of the band, on the same cells."""
     pol: Channels | None = None
-    """The channels to keep: `HH`, a list, `full`, or `pauli` for HH+VV, HH-VV and HV+VH. By default all."""
+    """The channels: `HH`, a list, `full`, or `pauli` for HH+VV, HH-VV and HV+VH, each over √2. By default all."""
     normalize: bool = True
     """Scale each sample's peak to 1. Otherwise a scatterer's peak is its echo, in metres."""
 

@@ -61,7 +61,7 @@ def make_split(samples: Source, seed: int = 0, **parameters: Any) -> Data:
 
     Args:
         samples: Any dataset that has samples.
-        seed: Of the dealing.
+        seed: Of the random choice of units.
         parameters: Those of the stage `split`, such as `by`, and the shares `test` and `validation` from 0 to 1.
 
     Example:

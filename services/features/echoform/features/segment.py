@@ -64,10 +64,9 @@ class Segment(Stage):
     width: int | None = Field(None, ge=1)
     """Positions in a piece. By default the rail is shared out among the labels' slots."""
     every: int = Field(1, ge=1)
-    """Keep only every n-th position of a piece, to train a model for quick, coarse scans."""
+    """Keep only every n-th position of a piece, as a quick scan does."""
     background: Background = "none"
-    """What to subtract before cutting: the `measured` empty scene, the `mean` sweep, `auto` for the better of the two
-    that can be had, or `none`."""
+    """What to subtract before cutting, as in `backproject`."""
 
     def plan(self, job: Job) -> Sequence[Array]:
         return scene_blocks(job.one("scans"))

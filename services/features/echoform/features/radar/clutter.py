@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+import scipy.sparse
 
 from echoform.contracts import Array
 from echoform.contracts.units import SPEED_OF_LIGHT
@@ -59,7 +60,6 @@ def draw_clutter(random: np.random.Generator, time: Array, cells: int, shape: fl
     nodes = np.rint(place)[:, None] + _TAPS
     weights = np.exp(-((nodes - place[:, None]) ** 2) / 2)
     weights /= np.linalg.norm(weights, axis=1, keepdims=True)
-    drawn, taps = np.unique(nodes, return_inverse=True)
-    noise = gaussian(random, len(drawn), cells)
-    speckle = sum(weight[:, None] * noise[tap] for weight, tap in zip(weights.T, taps.T, strict=True))
-    return np.asarray(speckle * np.sqrt(random.gamma(shape, 1 / shape, cells)))
+    drawn, columns = np.unique(nodes.ravel(), return_inverse=True)
+    smoothing = scipy.sparse.csr_array((weights.ravel(), columns, np.arange(len(time) + 1) * len(_TAPS)))
+    return np.asarray(smoothing @ gaussian(random, len(drawn), cells) * np.sqrt(random.gamma(shape, 1 / shape, cells)))
