@@ -100,6 +100,17 @@ def test_a_table_is_safe_in_a_spreadsheet_and_comes_back_from_one(tmp_path):
     assert_same(found, expected, [*expected.columns, "frequency"])
 
 
+def test_a_table_with_spaces_after_its_commas_and_a_spoilt_cell(tmp_path):
+    expected, path, _ = exported(tmp_path, odd_echoes(2), "csv")
+    header, first, *rows = path.read_text(encoding="utf-8").splitlines()
+    lines = [header.replace(",", ", "), first, " ", "," * header.count(","), *(row.replace(",", ", ") for row in rows)]
+    path.write_text("\n".join(lines), encoding="utf-8")
+    assert_same(import_echoes(path), expected)
+    path.write_text("\n".join([*lines[:5], lines[5] + "x", *lines[6:]]), encoding="utf-8")
+    with pytest.raises(InputError, match=r"csv:6: expected 17 cells that end in numbers"):
+        import_echoes(path)
+
+
 def test_several_exports_are_joined_and_nothing_else_is_mixed_in(tmp_path):
     parts = [exported(tmp_path, odd_echoes(2, seed), suffix)[0] for seed, suffix in enumerate(["npz", "csv"])]
     for store in tmp_path.glob("*.zarr"):

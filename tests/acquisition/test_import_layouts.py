@@ -134,6 +134,19 @@ def test_receive_channels_are_numbered(tmp_path, pol):
     assert found["pol"].tolist() == ["RX1", "RX2", "RX3", "RX4"]
 
 
+def test_the_limit_of_channels(tmp_path):
+    np.save(tmp_path / "a.npy", np.ones((2, 17, 8)))
+    with pytest.raises(InputError, match="17 channels, and the limit is 16"):
+        profiles(tmp_path, axes=["sample", "pol", "range"])
+
+
+def test_an_arrays_column_is_named_by_its_number(tmp_path):
+    np.save(tmp_path / "a.npy", np.column_stack([BINS, [1, 2] * 3]))
+    found = profiles(tmp_path, headings={9: "label"})
+    np.testing.assert_allclose(found["profile"][:, 0], BINS, rtol=1e-6)
+    assert found["label"].tolist() == ["1", "2"] * 3
+
+
 def save_struct73(path, echo):
     with h5py.File(path, "w", userblock_size=512) as file:
         file["data/echo"] = np.rec.fromarrays([echo.real.T, echo.imag.T], names="real,imag")

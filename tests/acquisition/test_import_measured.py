@@ -8,6 +8,7 @@ import scipy.io
 from echoform.acquisition import import_echoes
 from echoform.acquisition.importing.describe import describe_measurement
 from echoform.acquisition.importing.echoes import ImportEchoes
+from echoform.acquisition.importing.gating import Gate
 from echoform.acquisition.importing.profiles import ImportProfiles
 from echoform.acquisition.importing.reflectors import Reflector
 from echoform.acquisition.importing.scans import ImportScans
@@ -358,6 +359,14 @@ def test_a_reflector_in_its_near_field_against_the_near_field_solver(tmp_path, s
         Reflector(path=tmp_path, distance=0.3, **shape).echo(frequency)
     with pytest.raises(ValueError, match="Give its distance"):
         Reflector(path=tmp_path, **shape)
+
+
+@pytest.mark.parametrize("side", [-1, 1])
+def test_the_gates_figures_in_the_manual(side):
+    frequency, gate = np.linspace(8e9, 12e9, 401), Gate(start=-0.5, stop=0.5)
+    (inside, outside), kept = gate.applied(at_range(side * np.array([[0.35], [0.8]]), frequency), frequency)
+    assert np.abs(inside - at_range(side * 0.35, kept)).max() < 0.005
+    assert 20 * np.log10(np.abs(outside).max()) < -50
 
 
 def test_the_gate_cuts_out_the_room(tmp_path):

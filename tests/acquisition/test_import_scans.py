@@ -211,6 +211,15 @@ def test_a_file_past_the_limit_is_refused_unread(tmp_path, name, mebibytes):
         read(tmp_path)
 
 
+@pytest.mark.parametrize("name", ["a.npz", "a.mat"])
+def test_a_compressed_file_is_refused_by_its_unpacked_size(tmp_path, monkeypatch, name):
+    monkeypatch.setattr("echoform.acquisition.importing.files.MAX_ARRAY_BYTES", 2**20)
+    save_mat73(tmp_path / "a.mat", values := np.zeros((8, 2**14), complex))
+    np.savez_compressed(tmp_path / "a.npz", values)
+    with pytest.raises(InputError, match=f"{name}: unpacks to 2 MiB, and the limit is 1 MiB"):
+        read(tmp_path / name)
+
+
 def test_a_manifest_finds_a_name_with_decomposed_accents(tmp_path):
     save(tmp_path, "cafe\N{COMBINING ACUTE ACCENT}.txt")
     (tmp_path / "list.csv").write_text("file\ncafé.txt", encoding="utf-8")

@@ -16,7 +16,11 @@ from .reflectors import Reflector
 def calibrated(
     path: Path, measured: Data, background: Path | None, reflector: Reflector | None, standards: Callable[[Path], Data]
 ) -> Array:
-    """(target - room) / (reflector - room), times the reflector's known echo. `standards` reads those two."""
+    """(sample, pol, frequency) the echo (target - room) / (reflector - room), times the reflector's known echo.
+
+    This is calibration by substitution (Knott, Shaeffer and Tuley, Radar Cross Section). HV and VH take the geometric
+    mean of the HH and VV responses. `standards` reads the empty room and the reflector.
+    """
     field, pols = measured["field"], measured["pol"].tolist()
 
     def standard(source: Path, wanted: Sequence[str]) -> Array:
@@ -43,9 +47,7 @@ def calibrated(
         if not echo.all():
             raise InputError(f"{source}: the reflector gives no echo at some frequencies, once the room is subtracted")
         gain = dict(zip(wanted, echo / reflector.echo(measured["frequency"]), strict=True))
-        field = field / np.array(
-            [gain[a] * _root(gain[b] / gain[a]) if a <= b else gain[b] * _root(gain[a] / gain[b]) for a, b in sides]
-        )
+        field = field / np.array([gain[a] * _root(gain[b] / gain[a]) for a, b in map(sorted, sides)])
     return np.asarray(field)
 
 

@@ -19,7 +19,8 @@ from echoform.contracts.upgrades import Stored, steps_from
 
 from .errors import FileError, decoding, reading
 from .files import check_size, require
-from .formats.exported_table import read_exported_table, rows_of
+from .formats.arrays import read_numpy
+from .formats.exported_table import exported_headings, read_exported_table
 
 _Content = tuple[dict[str, Any], dict[str, Array]]
 """The description, and every array and column."""
@@ -55,7 +56,7 @@ def is_export(path: Path) -> bool:
 
             return any(name == ABOUT for name, _, _ in scipy.io.whosmat(path))
         if suffix in (".csv", ".tsv", ".txt"):
-            return any(rows_of(path, errors="replace"))
+            return exported_headings(path) is not None
     return False
 
 
@@ -94,8 +95,8 @@ def _read(path: Path, kinds: Sequence[str], values: bool = True) -> _Content:
 
 
 def _read_npz(path: Path, values: bool) -> _Content:
-    with np.load(path, allow_pickle=False) as file:
-        return json.loads(file[ABOUT].item()), {name: file[name] for name in file if values and name != ABOUT}
+    named = read_numpy(path, () if values else [ABOUT])
+    return json.loads(named.pop(ABOUT).item()), named
 
 
 def _read_mat(path: Path, values: bool) -> _Content:

@@ -67,6 +67,12 @@ def check_size(path: Path, most: int = MAX_ARRAY_BYTES) -> None:
         raise FileError(f"the file has {size / 2**20:,.0f} MiB, and the limit is {most / 2**20:,.0f} MiB")
 
 
+def check_unpacked_size(size: int) -> None:
+    """A compressed file can hold far more than its own size."""
+    if size > MAX_ARRAY_BYTES:
+        raise FileError(f"unpacks to {size / 2**20:,.0f} MiB, and the limit is {MAX_ARRAY_BYTES / 2**20:,.0f} MiB")
+
+
 def require(module: str) -> None:
     """Some formats need a library beyond the base install."""
     if importlib.util.find_spec(module) is None:

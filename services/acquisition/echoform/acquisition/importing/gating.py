@@ -28,8 +28,9 @@ class Gate(Parameters):
     def applied(self, field: Array, frequency: Array) -> tuple[Array, Array]:
         """The echoes (..., frequency) from inside it, and their frequencies.
 
-        With w a Kaiser taper and g the gate's transform, that is (w S * g) / (w * g) about the gate's middle. No gate
-        can part two ranges at the very ends of a band, so a tenth goes at each end.
+        With w a Kaiser taper and g the gate's transform, that is (w S * g) / (w * g) about the gate's middle
+        (Dunsmore, Handbook of Microwave Component Measurements). No gate can separate two ranges at the very ends of
+        a band, so a tenth goes at each end.
         """
         points, window, width = len(frequency), range_window(frequency), self.stop - self.start
         if not _FEWEST_CELLS * window / points <= width < window:
@@ -48,6 +49,10 @@ class Gate(Parameters):
 
 
 def with_positive_ranges(signal: Array, frequency: Array) -> Array:
-    """The complex sweeps (..., frequency) whose real part this is, less its constant level: a Hilbert transform."""
+    """The complex sweeps (..., frequency) whose real part this is, less its constant level.
+
+    That is the analytic signal FFT(2 u IFFT(s)), where u is 1 at positive ranges and else 0 (Marple, Computing the
+    discrete-time analytic signal via FFT, 1999).
+    """
     frequency_step(frequency)
     return np.fft.fft(np.fft.ifft(signal) * (2 * (np.fft.fftfreq(len(frequency)) > 0)))

@@ -73,6 +73,7 @@ def read_labelled(path: Path, layout: Layout) -> LabelledTable:
     if not (finite := np.isfinite(measured.values)).all():
         where = tuple(np.argwhere(~finite)[0].tolist())
         raise FileError(f"expected finite numbers, found {measured.values[where]} at index {where}")
+    # First rows and columns of a matrix that run in even steps may be its axes.
     if measured.values.ndim == 2 and measured.role != "polar" and not any(one.dimension == 1 for one in labels):
         top = 0 if has_header else _even_lines(measured.values) if layout.header is None else int(layout.header)
         is_named = layout.renaming is not None or (measured.dimension is not None and measured.heading.text)
@@ -233,9 +234,6 @@ def _as_channels(chosen: Sequence[Column]) -> tuple[Column, list[Column]]:
 
 def _even_lines(lines: Array) -> int:
     """How many of the first two run evenly, as an axis does and no echo. A corner may hold anything."""
-    start = lines[0, 1:8].real.tolist()
-    if start not in (sorted(start), sorted(start, reverse=True)):  # the quick answer for nearly every file
-        return 0
     return next((n for n, line in enumerate(lines[:3]) if not (runs_evenly(line) or runs_evenly(line[1:]))), 0)
 
 

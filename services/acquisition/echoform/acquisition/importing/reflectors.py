@@ -19,18 +19,17 @@ _RIM_ANGLES = (np.arange(1440) + 0.5) * np.pi / 2880  # a quarter turn
 
 class Reflector(Parameters):
     path: InputPath
-    """Its measurement, saved like the others: one sweep for each polarization. Where it stood becomes range zero."""
+    """Its measurement: one sweep for each polarization."""
     sphere: Size | None = None
-    """The radius of a metal sphere. Its centre is range zero."""
+    """A metal sphere's radius. Its centre is range zero."""
     plate: tuple[Size, Size] | None = None
     """The width and height of a metal plate that faces the radar."""
     trihedral: Size | None = None
     """The length of each fold of a triangular corner reflector. Its apex is range zero."""
     rcs: Dbsm | None = None
-    """For any other reflector, its RCS in dBsm, taken as the same at all frequencies."""
+    """Any other reflector's RCS, in dBsm."""
     distance: Size | Literal["far"] | None = None
-    """From the antennas to its range zero, or `far` for a plane wave, as in a compact range. It is needed for a plate,
-    for a trihedral, and with `range_offset`."""
+    """From the antennas to its range zero, or `far` for a plane wave."""
 
     @model_validator(mode="after")
     def _is_one_thing(self) -> Self:
@@ -53,14 +52,16 @@ class Reflector(Parameters):
         return (1 + offset / self._metres) ** 2
 
     def echo(self, frequency: Array) -> Array:
-        """(frequency,) S in metres as seen from its distance, in HH and VV. Flat faces are by physical optics."""
+        """(frequency,) S in metres as seen from its distance R, in HH and VV. The RCS is 4 pi |S|^2.
+
+        Flat faces give |S| = A / wavelength for an aperture of area A, by physical optics (Knott, Shaeffer and Tuley,
+        Radar Cross Section). A sphere of radius a gives its far echo times R / (R - a), by the mirror equation.
+        """
         wavelength = SPEED_OF_LIGHT / frequency
         if self.sphere:
             require("scipy")
-            far = np.array([_mie(2 * np.pi * self.sphere / one) * one / (2 * np.pi) for one in wavelength])
-            return np.asarray(
-                far / (1 - self.sphere / self._metres)
-            )  # a convex mirror in a spherical wave: R / (R - a)
+            far: Array = np.array([_mie(k * self.sphere) / k for k in 2 * np.pi / wavelength])
+            return far / (1 - self.sphere / self._metres)
         if self.plate:
             rim = np.minimum(self.plate[0] / np.cos(_RIM_ANGLES), self.plate[1] / np.sin(_RIM_ANGLES)) / 2
             return np.asarray(-1j * math.prod(self.plate) / wavelength * self._near_factor(rim, wavelength))
@@ -86,9 +87,9 @@ class Reflector(Parameters):
 
 
 def _mie(size: float) -> complex:
-    """k S of a conducting sphere whose radius is `size` / k: the sum of (-1)^n (n + 1/2) / (H_n H_n'), negated.
+    """k S = -sum of (-1)^n (n + 1/2) / (H_n(ka) H_n'(ka)), for a conducting sphere of `size` ka.
 
-    H_n is the Riccati-Hankel function of outgoing waves.
+    H_n is the Riccati-Hankel function of outgoing waves. This is the Mie series (Ruck, Radar Cross Section Handbook).
     """
     from scipy.special import hankel2
 

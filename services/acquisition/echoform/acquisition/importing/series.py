@@ -87,6 +87,7 @@ def _split(stem: str) -> tuple[tuple[str, ...], list[str]]:
 def _placed(
     texts: Sequence[str], members: Sequence[tuple[Path, list[str]]], roles: Sequence[str], single: bool
 ) -> list[tuple[Path, str, Place]]:
+    """Each file with its series' name and its place. All have these `texts`, and a slot is a number between two."""
     columns = list(zip(*(numbers for _, numbers in members), strict=True))
     slots = {slot: said for slot in range(len(columns)) if (said := _role(texts[slot], texts[slot + 1], roles))}
     distinct = [len(set(column)) for column in columns]

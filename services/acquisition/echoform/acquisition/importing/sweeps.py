@@ -52,6 +52,7 @@ def as_sweeps(table: LabelledTable, along: str, layout: Layout, channels: int = 
     names = _given_names(table, axes) if axes else _found_names(table, along, expected, channels)
     columns = _placed(table, names, along)
 
+    # Every dimension but those of the points and the channels is joined into `sweep`.
     point, pol = names.index(along), [names.index("pol")] if "pol" in names else []
     rest = sorted((n for n in range(len(names)) if n not in (point, *pol)), key=lambda n: names[n] == "frame")
     shape = [table.values.shape[n] for n in rest]
@@ -65,6 +66,7 @@ def as_sweeps(table: LabelledTable, along: str, layout: Layout, channels: int = 
             one.leave_out("has a value for each channel")
     _check_dimensions(table, names, rest, columns)
 
+    # The rows of a long table become several sweeps where the axis repeats, and channels where `pol` varies.
     axis = find(by_point, along)
     by_point = [one for one in by_point if one is not axis]
     if axis is not None and len(values) == 1 and not axis.unnamed and _repeats(axis.values):

@@ -1,6 +1,6 @@
 """The arrays in NumPy and MATLAB files. The fields of a struct are named `struct.field`. Nothing is unpickled."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +9,7 @@ import numpy as np
 from echoform.contracts import Array
 
 from ..errors import decoding
-from ..files import check_size, require
+from ..files import check_size, check_unpacked_size, require
 
 SUFFIXES = (".npy", ".npz", ".mat")
 
@@ -19,7 +19,7 @@ def read_arrays(path: Path) -> dict[str, Array]:
     suffix = path.suffix.lower()
     check_size(path)
     with decoding(f"a {suffix} file"):
-        return dict(_flattened("", _read_matlab(path) if suffix == ".mat" else _read_numpy(path)))
+        return dict(_flattened("", _read_matlab(path) if suffix == ".mat" else read_numpy(path)))
 
 
 def _flattened(name: str, node: Mapping[str, Any] | Array) -> Iterator[tuple[str, Array]]:
@@ -43,10 +43,13 @@ def _flattened(name: str, node: Mapping[str, Any] | Array) -> Iterator[tuple[str
         yield name, node
 
 
-def _read_numpy(path: Path) -> dict[str, Array]:
+def read_numpy(path: Path, names: Sequence[str] = ()) -> dict[str, Array]:
     with path.open("rb") as file:
         loaded = np.load(file, allow_pickle=False)
-        return {"": loaded} if isinstance(loaded, np.ndarray) else dict(loaded)
+        if isinstance(loaded, np.ndarray):
+            return {"": loaded}
+        check_unpacked_size(sum(member.file_size for member in loaded.zip.infolist()))
+        return {name: loaded[name] for name in names or loaded}
 
 
 def _read_matlab(path: Path) -> dict[str, Any]:
@@ -67,6 +70,7 @@ def _from_hdf5(node: Any) -> Any:
     """Version 7.3 stores axes in reverse, complex numbers as records, text as code units and cells as references."""
     if isinstance(node, Mapping):
         return {name: _from_hdf5(child) for name, child in node.items() if not name.startswith("#")}
+    check_unpacked_size(node.nbytes)
     array = np.asarray(node[()]).T
     if node.attrs.get("MATLAB_empty"):
         return np.empty(0)

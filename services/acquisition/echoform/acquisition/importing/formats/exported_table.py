@@ -4,13 +4,11 @@ import csv
 import itertools
 import json
 import math
-import operator
 import re
-from array import array
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import numpy as np
 
@@ -18,86 +16,105 @@ from echoform.contracts import Array
 from echoform.contracts.tables import ABOUT, unguarded
 
 from ..errors import FileError
+from .numbers import split_cells
 
 _HEADINGS = re.compile(
     rf'(?=.*\b(?:value|imag)\b)(?=.*\bid\b).*?(?:([,;\t|])[ "]*{ABOUT}\b|\b{ABOUT}[ "]*([,;\t|]))', re.I
 )
 _MOST_TITLE_LINES = 20
 
-_Cells = tuple[str, ...]
 
-
-def rows_of(path: Path, errors: str = "strict") -> Iterator[tuple[int, list[str]]]:
-    """The headings and then each row, with its line number. Nothing if the file is no export."""
+def _opened(path: Path, errors: str = "strict") -> TextIO:
     with path.open("rb") as start:
-        encoding = json.detect_encoding(start.read(4))
-    with path.open(encoding=encoding, errors=errors, newline="") as file:
-        for above, line in enumerate(itertools.islice(file, _MOST_TITLE_LINES)):
+        return path.open(encoding=json.detect_encoding(start.read(4)), errors=errors, newline="")
+
+
+def exported_headings(path: Path) -> tuple[int, str, list[str]] | None:
+    """Their line, the delimiter and the headings. None if the file is no export."""
+    with _opened(path, errors="replace") as file:
+        for number, line in enumerate(itertools.islice(file, _MOST_TITLE_LINES), 1):
             if ABOUT in line.lower() and (found := _HEADINGS.match(line)):
-                reader = csv.reader(
-                    itertools.chain([line], file), delimiter=found[1] or found[2], skipinitialspace=True
-                )
-                yield from ((above + reader.line_num, row) for row in reader if any(map(str.strip, row)))
+                delimiter = found[1] or found[2]
+                return number, delimiter, [unguarded(cell) for cell in split_cells(line, delimiter)]
+    return None
 
 
 def read_exported_table(path: Path, values: bool) -> tuple[dict[str, Any], dict[str, Array]]:
-    header = [unguarded(cell.strip()) for cell in next(rows_of(path))[1]]
+    """The description, and with `values` every array and column."""
+    top, delimiter, header = exported_headings(path) or (0, ",", [])
     place = [name.lower() for name in header].index(ABOUT)
-    cells = (row[place] for _, row in rows_of(path))
-    if not (about := next((json.loads(cell) for cell in cells if cell.startswith("{")), None)):
+    with _opened(path) as file:
+        rows = csv.reader(itertools.islice(file, top, None), delimiter=delimiter, skipinitialspace=True)
+        about = next((json.loads(row[place]) for row in rows if row[place:] and row[place].startswith("{")), None)
+    if not about:
         raise FileError(f"the column '{ABOUT}' has lost its cell. Export it again, or remove that column")
     if not values:
         return about, {}
-    columns, measured, dtypes = about["columns"], about["values"], about["dtypes"]
-    groups = [[*itertools.chain(*columns.values())], list(about["coordinates"]), [*itertools.chain(*measured.values())]]
-    known = Counter([ABOUT, *itertools.chain(*groups)])
-    spellings = {name.casefold(): name for name in known}
-    header = [name if name in known else spellings.get(name.casefold(), name) for name in header]
-    found = Counter(filter(None, header))
-    if odd := (known - found) + (found - known):
-        raise FileError(f"the column '{min(odd)}' has been added, removed or renamed since the export")
-    samples, places, (sample, at), numbers = _read_rows(path, header, *groups)
+    columns, coordinates, measured, dtypes = (about[key] for key in ("columns", "coordinates", "values", "dtypes"))
+    by_sample, parts = [*itertools.chain(*columns.values())], [*itertools.chain(*measured.values())]
+    header = _as_exported(header, [ABOUT, *by_sample, *coordinates, *parts])
+    distinct, codes, numbers = _read_rows(path, top, header, delimiter, [*by_sample, *coordinates], parts)
 
-    written = dict(zip(groups[0], zip(*samples, strict=True), strict=True))
-    named = {}
+    sample, first, named = codes["id"], np.unique(codes["id"], return_index=True)[1], {}
     for name, own in columns.items():
-        slots = [_typed(heading, written[heading], dtypes[name]) for heading in own]
+        slots = [_typed(heading, distinct[heading], dtypes[name])[codes[heading][first]] for heading in own]
         named[name] = np.stack(slots, axis=1) if len(about["axes"][name]) > 1 else slots[0]
-    index, shape = [sample], [len(samples)]
-    for name, along in zip(about["coordinates"].values(), zip(*places, strict=True), strict=True):
-        typed = _typed(name, along, dtypes.get(name, "int64"))
-        distinct, first, codes = np.unique(typed, return_index=True, return_inverse=True)
-        order = np.argsort(first if distinct.dtype.kind == "U" else distinct)
-        named |= {name: distinct[order]} if name in dtypes else {}
-        index.append(np.argsort(order)[codes][at])
-        shape.append(len(distinct))
-    if math.prod(shape) != len(sample) or np.bincount(cell := np.ravel_multi_index(index, shape)).max() > 1:
-        odd_one = named["id"][np.abs(np.bincount(sample) - len(places)).argmax()]
+    index, shape = [sample], [len(first)]
+    for heading, name in coordinates.items():
+        axis = _typed(heading, distinct[heading], dtypes.get(name, "int64"))
+        axis, rank = (axis, np.arange(len(axis))) if axis.dtype.kind == "U" else np.unique(axis, return_inverse=True)
+        named |= {name: axis} if name in dtypes else {}
+        index.append(rank[codes[heading]])
+        shape.append(len(axis))
+
+    # Each sample needs one row at every place, and the same columns in all its rows.
+    cell = np.ravel_multi_index(index, shape)
+    order = np.argsort(cell, kind="stable")
+    at_odds = np.bincount(sample)[sample] != math.prod(shape[1:])
+    at_odds[order[1:]] |= np.diff(cell[order]) == 0
+    for heading in by_sample:
+        at_odds |= codes[heading] != codes[heading][first][sample]
+    if at_odds.any():
+        odd_one = named["id"][sample[at_odds.argmax()]]
         raise FileError(f"rows are missing, repeated or at odds with each other, as for the id '{odd_one}'")
-    for name, parts in zip(measured, np.split(numbers[np.argsort(cell)], len(measured), axis=1), strict=True):
-        whole = np.ascontiguousarray(parts).view(complex if len(measured[name]) > 1 else float)
+    for name, own in zip(measured, np.split(numbers[order], len(measured), axis=1), strict=True):
+        whole = np.ascontiguousarray(own).view(complex if len(measured[name]) > 1 else float)
         named[name] = whole.astype(dtypes[name]).reshape(shape)
     return about, named
 
 
+def _as_exported(header: Sequence[str], exported: Sequence[str]) -> list[str]:
+    """The headings as they were spelled, which may have changed their order and case."""
+    spellings = {name.casefold(): name for name in exported}
+    header = [name if name in exported else spellings.get(name.casefold(), name) for name in header]
+    known, found = Counter(exported), Counter(filter(None, header))
+    if odd := (known - found) + (found - known):
+        raise FileError(f"the column '{min(odd)}' has been added, removed or renamed since the export")
+    return header
+
+
 def _read_rows(
-    path: Path, header: list[str], columns: list[str], coordinates: list[str], values: list[str]
-) -> tuple[list[_Cells], list[_Cells], Array, Array]:
-    """The distinct samples and places as written, (2, row) the number of each row's, and (row, value) its values."""
-    pick = operator.itemgetter(*map(header.index, [*columns, *coordinates, *values]))
-    first, last = len(columns), len(columns) + len(coordinates)
-    samples: dict[_Cells, int] = {}
-    places: dict[_Cells, int] = {}
-    codes, numbers = array("q"), array("d")
-    for line, row in itertools.islice(rows_of(path), 1, None):
+    path: Path, top: int, header: list[str], delimiter: str, keys: list[str], values: list[str]
+) -> tuple[dict[str, list[str]], dict[str, Array], Array]:
+    """For each of the `keys`, its distinct cells and (row,) each row's place among them. Then (row, value) numbers."""
+    places: dict[str, dict[str, int]] = {name: defaultdict(itertools.count().__next__) for name in keys}
+    converters: Any = {header.index(name): places[name].__getitem__ for name in keys}
+    converters |= {header.index(name): lambda cell: float(cell.replace(",", ".")) for name in values}
+    is_empty_row = re.compile(rf'(?:"*[{delimiter}]){{{len(keys)},}}"*\s*| \s*').fullmatch
+    dtype = [("keys", np.int32, (len(keys),)), ("values", float, (len(values),))]
+    with _opened(path) as file:
+        counter = itertools.count(top + 1)  # it runs beside the lines, to name the one at fault
+        is_spaced = f"{delimiter} " in next(itertools.islice(file, top - 1, None))
+        lines: Iterable[str] = itertools.filterfalse(is_empty_row, itertools.compress(file, counter))
+        if is_spaced:  # NumPy would keep the space after each delimiter
+            lines = (re.sub(rf'("[^"]*")|(?<=[{delimiter}]) +', r"\1", line) for line in lines)
         try:
-            cells = pick(row)
-            numbers.extend([float(cell.replace(",", ".")) for cell in cells[last:]])
-        except (ValueError, IndexError):
-            raise FileError(f"expected {len(header)} cells that end in numbers", line) from None
-        codes.append(samples.setdefault(cells[:first], len(samples)))
-        codes.append(places.setdefault(cells[first:last], len(places)))
-    return list(samples), list(places), np.reshape(codes, (-1, 2)).T, np.reshape(numbers, (-1, len(values)))
+            rows = np.loadtxt(lines, dtype, None, delimiter, converters, usecols=[*converters], ndmin=1, quotechar='"')
+        except UnicodeError:
+            raise
+        except ValueError:
+            raise FileError(f"expected {len(header)} cells that end in numbers", next(counter) - 1) from None
+    return {name: list(places[name]) for name in keys}, dict(zip(keys, rows["keys"].T, strict=True)), rows["values"]
 
 
 def _typed(heading: str, cells: Sequence[str], dtype: str) -> Array:
@@ -106,6 +123,6 @@ def _typed(heading: str, cells: Sequence[str], dtype: str) -> Array:
     try:
         if dtype == "bool":
             return np.array([["false", "true"].index(cell.lower()) for cell in cells], bool)
-        return np.strings.replace(cells, ",", ".").astype(dtype)
+        return np.array([cell.replace(",", ".") for cell in cells], dtype)
     except ValueError as error:
         raise FileError(f"expected {dtype} in the column '{heading}' ({error})") from None

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..columns import Column, end_to_end
 from ..errors import FileError, decoding
-from ..files import check_size, require
+from ..files import check_size, check_unpacked_size, require
 from ..headings import Heading, Renaming, meaning, read_heading
 
 _H5_AXES = {"Freq": "frequency GHz", "IWaveTheta": "theta deg", "IWavePhi": "phi deg"}
@@ -34,6 +34,7 @@ def read_hfss(path: Path, renaming: Renaming) -> list[Column]:
     import h5py
 
     with decoding("HFSS's table of RCS"), h5py.File(path, "r") as file:
+        check_unpacked_size(file["df/table"].nbytes)
         rows, pickled = file["df/table"][()], file["df/table"].attrs.get(f"{_H5_VALUES}_kind", b"")
         strays = [*(set(file) - {"df"}), *(set(rows.dtype.names) - {"index", _H5_VALUES, *_H5_AXES})]
         columns = [Column(meaning(name, renaming.get(name, usual)), rows[name], 0) for name, usual in _H5_AXES.items()]

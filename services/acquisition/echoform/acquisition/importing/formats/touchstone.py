@@ -1,5 +1,6 @@
 """Touchstone files of versions 1 and 2, as network analysers save them."""
 
+import itertools
 import re
 from pathlib import Path
 
@@ -42,9 +43,9 @@ def read_touchstone(path: Path) -> dict[str, Array]:
     version_1 = {"two-port data order": "21_12", "network data": text}
     keywords = {"number of ports": path.suffix[2:-1], **(_keywords(text) if "[" in text else version_1)}
     pairs, data = _port_pairs(keywords), keywords.get("network data", "")
-    numbered = enumerate(data.replace(",", ".").split("\n"), 1 + text.count("\n", 0, text.rindex(data)))
+    start, written = 1 + text.count("\n", 0, text.index(data[:100])), data.replace(",", ".").split("\n")
     width = 1 + 2 * len(pairs)
-    lines = _whole_rows({number: line for number, line in numbered if line.strip()}, width)
+    lines = _whole_rows(dict(itertools.compress(enumerate(written, start), map(str.strip, written))), width)
     rows = read_rows(lines, width)
     if (promised := int(keywords.get("number of frequencies", len(rows)))) != len(rows):
         raise FileError(f"its header states {promised} frequencies, and has {len(rows)}")
@@ -108,7 +109,7 @@ def _whole_rows(lines: dict[int, str], width: int) -> Lines:
     """One line for each frequency. Its `width` numbers may run over several lines, but start on one of their own."""
     if not lines:
         raise FileError("found no line of numbers")
-    if len(lines[min(lines)].split()) == width:
+    if len(next(iter(lines.values())).split()) == width:
         return _without_noise(lines) if width == _TWO_PORT_WIDTH else lines
     rows: dict[int, list[str]] = {}
     row: list[str] = []
@@ -122,7 +123,7 @@ def _whole_rows(lines: dict[int, str], width: int) -> Lines:
 def _without_noise(lines: dict[int, str]) -> Lines:
     """Two ports may end in shorter lines of noise parameters, which start again at a lower frequency."""
     last = next(number for number in reversed(lines) if len(lines[number].split()) != _NOISE_WIDTH)
-    if last == max(lines):
+    if last == next(reversed(lines)):
         return lines
     data = {number: line for number, line in lines.items() if number <= last}
     noise = read_rows({number: line for number, line in lines.items() if number > last}, _NOISE_WIDTH)
