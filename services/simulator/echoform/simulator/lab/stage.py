@@ -43,7 +43,7 @@ class Lab(Stage):
     gives: ClassVar[tuple[str, ...]] = ("scans",)
     origin = "simulated"
     requires: ClassVar[tuple[str, ...]] = ("scipy", "numba", "trimesh")
-    libraries: ClassVar[tuple[str, ...]] = ("cascadio", "collada", "DracoPy")
+    libraries: ClassVar[tuple[str, ...]] = ("cascadio", "DracoPy")
 
     scenes: int = Field(50, ge=1, le=100_000)
     first: int = Field(1, ge=1)
