@@ -1,5 +1,6 @@
 """Keeping some ranges of frequency sweeps, and dropping the rest."""
 
+from collections.abc import Callable
 from typing import Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from echoform.signal.ranging import delay, frequency_step, range_window
 
 _KAISER_BETA = 6.0
 _FEWEST_CELLS = 4
+_BLOCK_VALUES = 2**16
 
 
 class Gate(Parameters):
@@ -26,7 +28,7 @@ class Gate(Parameters):
         return self
 
     def applied(self, field: Array, frequency: Array) -> tuple[Array, Array]:
-        """The echoes (..., frequency) from inside it, and their frequencies.
+        """The echoes (sample, ..., frequency) from inside it, and their frequencies.
 
         With w a Kaiser taper and g the gate's transform, that is (w S * g) / (w * g) about the gate's middle
         (Dunsmore, Handbook of Microwave Component Measurements). No gate can separate two ranges at the very ends of
@@ -45,14 +47,22 @@ class Gate(Parameters):
             return np.fft.ifft(np.fft.fft(values, 2 * points) * response)[..., kept]
 
         taper, middle = np.kaiser(points, _KAISER_BETA), delay(frequency, np.array((self.start + self.stop) / 2))
-        return filtered(field * (taper / middle)) * (middle[kept] / filtered(taper)), frequency[kept]
+        before, after = taper / middle, middle[kept] / filtered(taper)
+        return _in_blocks(lambda block: filtered(block * before) * after, field), frequency[kept]
 
 
 def with_positive_ranges(signal: Array, frequency: Array) -> Array:
-    """The complex sweeps (..., frequency) whose real part this is, less its constant level.
+    """The complex sweeps (sample, ..., frequency) whose real part this is, less its constant level.
 
     That is the analytic signal FFT(2 u IFFT(s)), where u is 1 at positive ranges and else 0 (Marple, Computing the
     discrete-time analytic signal via FFT, 1999).
     """
     frequency_step(frequency)
-    return np.fft.fft(np.fft.ifft(signal) * (2 * (np.fft.fftfreq(len(frequency)) > 0)))
+    doubled = 2 * (np.fft.fftfreq(len(frequency)) > 0)
+    return _in_blocks(lambda block: np.fft.fft(np.fft.ifft(block) * doubled), signal)
+
+
+def _in_blocks(transform: Callable[[Array], Array], sweeps: Array) -> Array:
+    """A few samples at a time, because an FFT's steps take many times the memory of its input."""
+    step = 1 + _BLOCK_VALUES // sweeps[0].size
+    return np.concatenate([transform(sweeps[start : start + step]) for start in range(0, len(sweeps), step)])

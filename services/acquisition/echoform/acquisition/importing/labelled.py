@@ -234,6 +234,9 @@ def _as_channels(chosen: Sequence[Column]) -> tuple[Column, list[Column]]:
 
 def _even_lines(lines: Array) -> int:
     """How many of the first two run evenly, as an axis does and no echo. A corner may hold anything."""
+    start = lines[0, 1:8].real.tolist()
+    if start not in (sorted(start), sorted(start, reverse=True)):  # the quick answer for nearly every file
+        return 0
     return next((n for n, line in enumerate(lines[:3]) if not (runs_evenly(line) or runs_evenly(line[1:]))), 0)
 
 
