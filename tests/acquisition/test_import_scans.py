@@ -156,6 +156,7 @@ def test_a_data_frames_numbering_is_not_data(tmp_path):
         ("a.txt", b"1 5 3\n4 5 6\n", r"a.txt: has 2 rows of 3 numbers, but a sweep has 8 points"),
         ("a.npy", b"junk", r"a.npy: cannot be read"),
         ("a.mat", b"junk", r"a.mat: cannot be read"),
+        ("1.s1p", b"junk", r"1.s1p: lacks the line that gives its unit and format"),
         ("1.s1p", b"# GHz\njunk", r"1.s1p:2: expected a number in column 1, found 'junk'$"),
         ("1.s1p", b"# GHz\n1 .5 0\n2 .5", r"1.s1p:3: found 2 numbers, but expected 3"),
     ],

@@ -39,9 +39,16 @@ def test_a_sea_and_walls_count():
     assert error(*turned(Solver(np.concatenate([corner, cover]), materials), 80, 12, 48, 32, sea=Sea())) < 0.02
 
 
-def test_a_ship_is_exact_at_the_aspect_itself():
-    estimate, exact = turned(Solver(builtin("general-cargo")), 75, -27, 128, 4)
-    np.testing.assert_allclose(estimate[2], exact[2], atol=1e-9 * np.abs(exact).max())
+def test_a_ship_is_within_a_few_per_cent_and_exact_at_the_aspect_itself():
+    estimate, exact = turned(Solver(builtin("general-cargo")), 75, -27, 128, 32)
+    assert error(estimate, exact) < 0.05
+    np.testing.assert_allclose(estimate[16], exact[16], atol=1e-9 * np.abs(exact).max())
+
+
+def test_a_pitching_ship_is_within_a_few_per_cent():
+    ship, pitch = Solver(builtin("general-cargo")), (np.arange(32) - 16) * SPEED_OF_LIGHT / CENTER / 256
+    estimate = ship.turn(CENTER, 85, 27, width=128, steps=32, axis=[0, 1, 0])[0, ..., 0]
+    assert error(estimate, ship.solve(CENTER, 85, 27, pitch=np.degrees(pitch)).field[..., 0]) < 0.05
 
 
 @pytest.mark.parametrize("aspects", [1, pytest.param(20, marks=pytest.mark.long)])
