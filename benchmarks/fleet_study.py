@@ -26,7 +26,7 @@ from echoform.models import predict_classes, train_model
 from echoform.models.inputs import signature_of
 from echoform.models.profiles.profile_net import ProfileNet
 from echoform.orchestrator.run import run_pipeline
-from echoform.signal.intervals import Tally
+from echoform.signal.intervals import Tally, likeliest
 
 HERE = Path(__file__).absolute().parent
 STUDY = read_yaml(HERE.parent / "examples/fleet-study.yaml").content
@@ -97,10 +97,6 @@ def print_row(name, *cells):
 
 def percent(values):
     return f"{100 * np.mean(values):.0f}"
-
-
-def likeliest(test):
-    return test["class"][test["probability"].argmax(axis=1)]
 
 
 def study(options):

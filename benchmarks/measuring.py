@@ -26,11 +26,6 @@ class Cost(NamedTuple):
     peak_mebibytes: float
     printed: str
 
-    @property
-    def stages(self):
-        """As `run --json` gives them."""
-        return json.loads(self.printed)["stages"]
-
 
 def timed(function, *arguments, clock=time.process_time, **options):
     """Its result, and its CPU seconds; or with `clock=time.perf_counter`, its wall time."""

@@ -17,6 +17,11 @@ Interval = tuple[float, float]
 _LEARNED = ("train", "validation")
 
 
+def likeliest(answers: Data) -> Array:
+    """(sample,) the class with the highest probability."""
+    return np.asarray(answers["class"][answers["probability"].argmax(axis=1)])
+
+
 def once_each(fingerprint: Array) -> Array:
     """(sample,) weights that sum to 1 over the copies of each recording."""
     _, recording, copies = np.unique(fingerprint, return_inverse=True, return_counts=True)
@@ -50,7 +55,7 @@ class Tally:
 
         label, recording = column("label"), column("fingerprint", "id")
         if marks is None:
-            marks = label == np.concatenate([test["class"][test["probability"].argmax(axis=1)] for test in tests])
+            marks = label == np.concatenate([likeliest(test) for test in tests])
         units, unit = np.unique(column("unit", "group", "object", "id"), return_inverse=True)
         repeat = np.repeat(repeats or [0] * len(tests), [len(test) for test in tests])
         weight = np.empty(len(label))

@@ -9,7 +9,7 @@ from echoform.contracts import Array, Data, InputError
 from echoform.contracts.kinds.predictions import UNKNOWN
 from echoform.contracts.kinds.split import PARTS
 from echoform.contracts.model import Compute, Inputs, Scores, Trained, softmax
-from echoform.signal.intervals import Tally, once_each
+from echoform.signal.intervals import Tally, likeliest, once_each
 from echoform.signal.unknowns import Separation, is_rejected
 
 from .familiarity import Familiar, familiarity
@@ -104,7 +104,7 @@ def as_predictions(
     answers = Data("predictions", dict(arrays), columns, attributes)
     if scores.embedding is not None:
         arrays["embedding"] = np.asarray(scores.embedding, np.float32)
-    answer = np.where(is_rejected(answers), UNKNOWN, arrays["class"][arrays["probability"].argmax(axis=1)])
+    answer = np.where(is_rejected(answers), UNKNOWN, likeliest(answers))
     return Data("predictions", arrays, {**columns, "answer": answer}, {**attributes, "metrics": _metrics(answers)})
 
 

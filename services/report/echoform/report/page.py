@@ -13,6 +13,7 @@ from plotly.offline import get_plotlyjs
 
 from echoform.contracts import Input
 from echoform.contracts.kinds.predictions import UNKNOWN
+from echoform.signal.intervals import likeliest
 
 from .blocks import Block, Section
 from .charts import Chart
@@ -22,7 +23,7 @@ from .echoes import echo_sections
 from .gallery import data_sections
 from .learned import learned_section
 from .lineage import Lineage, as_columns
-from .runs import likeliest, read_runs
+from .runs import read_runs
 from .scores import score_sections
 from .tables import CsvRow, Table, as_csv, grouped, number
 from .unknowns import unknowns_section

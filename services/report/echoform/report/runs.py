@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from echoform.contracts import Array, Data, Dataset, Input
+from echoform.signal.intervals import likeliest
 
 from .lineage import Lineage
 
@@ -76,11 +77,6 @@ class ScoredRun:
 
     def validation(self, score: str = "accuracy") -> float | None:
         return self["metrics"].get("validation", {}).get(score)  # type: ignore[no-any-return]
-
-
-def likeliest(answers: Data) -> Array:
-    """(sample,) the class with the highest probability."""
-    return np.asarray(answers["class"][answers["probability"].argmax(axis=1)])
 
 
 def read_runs(inputs: Sequence[Input], lineage: Lineage) -> list[ScoredRun]:

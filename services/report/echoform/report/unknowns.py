@@ -4,12 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from echoform.signal.intervals import Tally
+from echoform.signal.intervals import Tally, likeliest
 from echoform.signal.unknowns import is_rejected
 
 from .blocks import Block, Section
 from .charts import Chart, axis, guide, line, plot
-from .runs import likeliest
 from .tables import Cell, CsvRow, Row, Table, counted, ends_of, grouped, joined, number, percent, score
 from .variants import ModelVariant, mean_of
 

@@ -10,7 +10,7 @@ from echoform.contracts import Array, Data
 from echoform.contracts.units import SPEED_OF_LIGHT
 from echoform.signal.beam import MODULE_BEAMWIDTH, falloff
 from echoform.signal.rail import Removal, alias_sine, range_envelopes, widest_sine, without_background
-from echoform.signal.ranging import delay, range_window, taper
+from echoform.signal.ranging import delay, range_cell, taper
 
 from .messages import Image
 
@@ -82,7 +82,7 @@ def _reach_and_noise(echoes: Array, scan: Data) -> tuple[float, float]:
     noise, power = float(np.median(power)), power[:_MOST_CELLS]
     by_chance = noise * (1 + 6 / math.sqrt(positions) + 12 / positions)
     farthest = np.flatnonzero(power > max(by_chance, power.max() * 10 ** (-_DEPTH_DB / 10))).max(initial=0)
-    cell = range_window(scan["frequency"]) / points
+    cell = range_cell(scan["frequency"])
     return max(_LEAST_REACH, min(farthest + 1, len(power)) * cell - scan.attributes["range_offset"]), math.sqrt(noise)
 
 
@@ -94,7 +94,7 @@ def _focused(
     `sources` is an earlier picture and its polarization. With it, the ghosts of what it shows are faded.
     """
     frequency, position, offset = scan["frequency"], scan["position"], scan.attributes["range_offset"]
-    carrier, cell = (frequency[0] + frequency[-1]) / 2, range_window(frequency) / len(frequency)
+    carrier, cell = (frequency[0] + frequency[-1]) / 2, range_cell(frequency)
     x = np.linspace(first, last, min(_MOST_COLUMNS, round((last - first) * 4 * frequency[-1] / SPEED_OF_LIGHT) + 2))
     y = np.linspace(_NEAREST, reach, max(_LEAST_ROWS, round(3 * reach / cell)))[:, None]
     ranges = np.arange(_NEAREST, np.hypot(last - first, reach) + cell, cell / _BINS_IN_A_CELL)

@@ -7,7 +7,7 @@ import numpy as np
 
 from echoform.signal.cuts import Cut
 from echoform.signal.range_map import range_map
-from echoform.signal.ranging import range_window
+from echoform.signal.ranging import range_cell
 
 from ..charts import AXIS_LABELS, Chart, heatmap
 from ..lineage import in_words
@@ -41,7 +41,7 @@ def _maps(cuts: Mapping[Cut, CsvRow], scale: Scale) -> list[Chart]:
         frequency = cut.echoes.frequency
         note = (
             f"{gigahertz(frequency[0])} to {gigahertz(frequency[-1])}: cells of "
-            f"{range_window(frequency) / len(frequency):.3g} m, each with its strongest polarization. "
+            f"{range_cell(frequency):.3g} m, each with its strongest polarization. "
             f"Range grows away from the radar. {RANGE_ZERO['center' in cut.echoes]}"
         )
         x, y = (AXIS_LABELS[cut.moving], cut.angle), ("range (m)", ranges)

@@ -16,7 +16,7 @@ from echoform.contracts.stage import Seconds
 from echoform.contracts.units import POLARIZATIONS, SPEED_OF_LIGHT, Band, Hertz, Metres
 from echoform.signal.aspects import midway
 from echoform.signal.cuts import SYMBOLS, spots
-from echoform.signal.ranging import delay, range_window
+from echoform.signal.ranging import delay, range_cell, range_window
 
 from ..costs import gpu_start_seconds
 from ..limits import RAYS_PER_WAVELENGTH
@@ -163,7 +163,7 @@ class Simulate(TargetStage):
         """(sample,): the range beyond which an echo could wrap round a profile, but never within the target."""
         if not (window := self._window()):
             return None
-        cell = window / len(self._frequencies())
+        cell = range_cell(self._frequencies())
         reach = (0.5 - STRICT_SHARE_OF_WINDOW) * window - (MAIN_LOBE_CELLS + 1) * cell
         return np.asarray(np.maximum(span.mean(axis=1) + reach, span[:, 1] + cell / 2))
 
