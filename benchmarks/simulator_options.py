@@ -2,7 +2,8 @@
 
     ECHOFORM_REFERENCE_DATA=DATA python benchmarks/simulator_options.py
 
-CPU time on one core, over fresh aspects taken in turns. For attribution a ship is cut into ten parts along its length.
+CPU time on one core, over fresh aspects taken in turns. Half of them are within 3 degrees of the horizon, where echoes
+converge most slowly. For attribution a ship is cut into ten parts along its length.
 """
 
 import numpy as np
@@ -11,16 +12,21 @@ from ships import FREQUENCY, difference, random_aspects, ships
 
 from echoform.simulator import Solver
 
-RUNS = {"bare": {"edges": False}, "default": {}, "attributed": {"attribution": True}, "tight": {"tolerance": 2e-6}}
+RUNS = {"bare": {"edges": False}, "default": {}, "attributed": {"attribution": True}}
+TIGHT = {"bc-jim-bickhoff": 2e-6, "fg-hamburg-express": 2e-6}
+"""The tolerance of the ships that would take hours at 3e-7."""
 
 
-def row(triangles):
+def row(triangles, tolerance):
     along = triangles[:, :, 0].mean(axis=1)
     solver = Solver(triangles, parts=np.digitize(along, np.linspace(along.min(), along.max(), 11)[1:-1]))
     solver.solve(FREQUENCY, 60, 0)  # prepares the mesh, and loads the kernels
-    seconds, fields = dict.fromkeys(RUNS, 0.0), {name: [] for name in RUNS}
-    for theta, phi in zip(*np.reshape(random_aspects(32), (2, -1, 4)), strict=True):
-        for name, options in RUNS.items():
+    runs = RUNS | {"tight": {"tolerance": tolerance}}
+    seconds, fields = dict.fromkeys(runs, 0.0), {name: [] for name in runs}
+    thetas, phis = random_aspects(32)
+    thetas[::2] = np.random.default_rng().uniform(87, 90, 16)
+    for theta, phi in zip(thetas.reshape(-1, 4), phis.reshape(-1, 4), strict=True):
+        for name, options in runs.items():
             echo, taken = timed(solver.solve, FREQUENCY, theta, phi, threads=1, **options)
             seconds[name] += taken
             fields[name].extend(echo.field)
@@ -35,4 +41,4 @@ def row(triangles):
 if __name__ == "__main__":
     print("| ship | edge waves | attribution | worst error (dB) | median field error |\n|---|---|---|---|---|")
     for name, triangles in ships().items():
-        print(f"| {name} | {row(triangles)} |", flush=True)
+        print(f"| {name} | {row(triangles, TIGHT.get(name, 3e-7))} |", flush=True)

@@ -56,6 +56,23 @@ def test_ships_are_within_a_tenth_of_a_decibel_of_a_far_tighter_run(name):
     assert error(Solver(ships.ship(name)), BAND, *ships.random_aspects(4, seed=11)) < 0.1
 
 
+@pytest.mark.parametrize(
+    ("name", "theta", "phi"),
+    [
+        ("vorc_cora_boat", 33.07, 172.62),
+        ("fg-simple-freighter", 88.2, 17.63),
+        ("fg-binnenschiff", 89.98, 15.48),
+    ],
+)
+def test_a_weak_echo_is_converged_where_the_usual_tolerance_is_not(name, theta, phi, reference_data):
+    solver = Solver(ships.ship(name))
+    default, usual, tight = (
+        band_mean(solver.solve(BAND, theta, phi, tolerance=value).field) for value in (None, DEFAULT_TOLERANCE, 3e-7)
+    )
+    assert np.abs(usual - tight).max() > 0.3
+    assert default == pytest.approx(tight, abs=0.05)
+
+
 @pytest.mark.parametrize("name", SLOW)
 def test_a_slow_ships_strong_echoes_take_far_fewer_tubes(name, reference_data, monkeypatch):
     solver, tubes, launch = Solver(ships.ship(name)), [], cores.Cpu.launch

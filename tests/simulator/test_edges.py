@@ -6,6 +6,7 @@ import pytest
 from benchmarks import austin
 from benchmarks.moments import K, conducting_prism, dielectric_prism
 from echoform.simulator import Material, scatter
+from echoform.simulator.limits import DEFAULT_TOLERANCE
 from echoform.simulator.targets import shapes, solids
 from tests.simulator.scenes import HH, ONE_METRE, VV, aspects, dbsm, difference
 
@@ -169,6 +170,7 @@ def test_the_austin_benchmark_scores_as_published(reference_data, case):
 
 
 def test_austin_cobra_duct_at_every_tenth_angle(reference_data):
+    """At a fixed tolerance, which is four times as quick. The long test has the default."""
     folder = reference_data / "austin" / "box_cobra_duct"
-    errors = austin.errors(austin.compared(folder, every=10))
+    errors = austin.errors(austin.compared(folder, every=10, tolerance=DEFAULT_TOLERANCE))
     assert np.mean(errors) == pytest.approx(3.44, abs=0.05)

@@ -26,7 +26,7 @@ _COARSEST = 1000
 
 class Options(TypedDict, total=False):
     tolerance: float | None
-    """Smaller values follow ray tubes further. Unless given, 3e-5, or more for the strong echoes of a slow mesh."""
+    """Smaller values follow ray tubes further. Unless given, it is chosen for each echo: usually 3e-5."""
     edges: bool
     """Add the waves that edges diffract. True unless given."""
     receiver: tuple[ArrayLike, ArrayLike] | None
@@ -58,7 +58,7 @@ class Request:
     """(aspects, 2): theta and phi in degrees."""
     receivers: Floats
     rule: Rule
-    may_raise_tolerance: bool
+    may_choose_tolerance: bool
     edges: bool
     method: Method
     rays_per_wavelength: float
@@ -121,7 +121,7 @@ def checked_request(
         transmitters=angles[:, :2],
         receivers=angles[:, 2:4],
         rule=checked_rule(bounces, options.get("tolerance"), frequency),
-        may_raise_tolerance=options.get("tolerance") is None and method != "grid",
+        may_choose_tolerance=options.get("tolerance") is None and method != "grid",
         edges=options.get("edges", True),
         method=method,
         rays_per_wavelength=RAYS_PER_WAVELENGTH if density is None else checked_size("rays_per_wavelength", density),

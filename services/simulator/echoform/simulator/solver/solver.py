@@ -22,7 +22,7 @@ from .model import Model, prepare
 from .opacity import check_solids
 from .request import Options, Request, checked_count, checked_frequency, checked_request, checked_size, finite
 from .spectrum import COLUMNS_PER_CELL, over_the_turn
-from .tolerance import is_slow, rough_first, settled
+from .tolerance import finer_where_weak, is_slow, rough_first, settled
 from .views import v_and_h
 
 MAX_PARTS = 256
@@ -141,10 +141,11 @@ class Solver:
         def some(rows: Integers, rule: Rule) -> Found:
             return self._in_attitudes(request.of(rows, rule=rule), attitudes[rows], sea)
 
-        if request.may_raise_tolerance and self._is_slow(request, None if sea is None else sea.waterline):
+        if request.may_choose_tolerance and self._is_slow(request, None if sea is None else sea.waterline):
             found = rough_first(request, some)
         else:
             found = self._in_attitudes(request, attitudes, sea)
+            finer_where_weak(found, self._materials, request, some)
         # Nature is reciprocal and physical optics is not, so the monostatic cross terms are both their mean.
         monostatic = request.is_monostatic
         found.fields[monostatic, :, 1:3] = found.fields[monostatic, :, 1:3].mean(axis=2, keepdims=True)

@@ -1,4 +1,4 @@
-"""Tracing with other tolerances than the default: larger for strong echoes, and smaller where walls cancel.
+"""Tracing with other tolerances than the default: larger for strong echoes, smaller for weak ones and in walls.
 
 Whether a mesh is slow is found at a fixed aspect, and each aspect's tolerance from its own echo. So the result does not
 depend on which other aspects are asked for.
@@ -13,7 +13,7 @@ from echoform.contracts.units import SPEED_OF_LIGHT
 from ..surfaces import Material
 from .facets import Floats, Integers
 from .found import Found, agree
-from .kernels.layout import Rule
+from .kernels.layout import NO_CAP, Rule
 from .materials import over_the_band, tabulated
 from .methods import Tracer
 from .model import Model
@@ -28,6 +28,10 @@ _ROUGH_TOLERANCE, _ROUGH_COARSEST = 100, 0.1
 """Factors of the default's. So tubes are stopped 10 times as large after large facets, and 100 times after small."""
 _NOISE = 4e-4
 """Of the echo's power. At 6e-4, HH or VV of some ships is 0.1 dB from what the default tolerance gives."""
+_WEAK_NOISE = 1e-5
+"""Far lower, because the tubes that the default stops in a slot return in phase."""
+_WEAK_SETTLED = 0.1  # of the field. On ships, 0.03 costs more and mends no more echoes.
+_SAME_TUBES = 0.7  # of the power that a rougher trace stops; a third is usual
 _MOST_HALVINGS = 3  # of the rough tolerance; one more is about the default
 _STEP, _SETTLED = 10, 0.03  # a factor of the tolerance, and the share of the field that it may change
 _CANCELLED = 10  # times the echo: what the tubes between walls would give in phase
@@ -53,7 +57,8 @@ def rough_first(request: Request, trace: Callable[[Integers, Rule], Found]) -> F
     halvings = np.full(len(request.transmitters), np.inf)
     if len(rows := np.flatnonzero(request.is_monostatic)):
         found.put(rows, first := trace(rows, rough))
-        halvings[rows] = np.where(first.densities > 0, np.inf, np.ceil(np.log2(_excess(first, request, rough))))
+        excess = np.maximum(_noise(first, request, rough) / _NOISE, 1)
+        halvings[rows] = np.where(first.densities > 0, np.inf, np.ceil(np.log2(excess)))
     for count in range(1, _MOST_HALVINGS + 1):
         if len(rows := np.flatnonzero(halvings == count)):
             found.put(rows, trace(rows, rough._replace(tolerance=rough.tolerance / 2**count)))
@@ -62,8 +67,27 @@ def rough_first(request: Request, trace: Callable[[Integers, Rule], Found]) -> F
     return found
 
 
-def _excess(found: Found, request: Request, rule: Rule) -> Floats:
-    """(aspects,): how many times too strong the stopped tubes could be, for the weaker of HH and VV. At least 1.
+def finer_where_weak(
+    found: Found, materials: Sequence[Material], request: Request, trace: Callable[[Integers, Rule], Found]
+) -> None:
+    """Traces again where the stopped tubes could matter to the echo, as on ships seen from near the horizon.
+
+    A rougher trace costs far less than a finer one, and shows that most of these echoes have settled. It shows nothing
+    if it stops almost the same tubes.
+    """
+    rule = request.rule
+    if not request.may_choose_tolerance or rule.bounces < NO_CAP or any(each.wall for each in materials):
+        return
+    weak = (_noise(found, request, rule) > _WEAK_NOISE) & (found.densities == 0)
+    if len(rows := np.flatnonzero(weak)):
+        rougher = trace(rows, rule._replace(tolerance=rule.tolerance * _STEP))
+        same_tubes = found.stopped[rows] > _SAME_TUBES * rougher.stopped
+        if len(rows := rows[same_tubes | ~agree(rougher.fields, found.fields[rows], _WEAK_SETTLED)]):
+            found.put(rows, trace(rows, rule._replace(tolerance=rule.tolerance / _STEP)))
+
+
+def _noise(found: Found, request: Request, rule: Rule) -> Floats:
+    """(aspects,): the power that the stopped tubes could return, over that of the weaker of HH and VV.
 
     A tube of cross-section a returns at most |S| = a / wavelength. If tubes of that size with the total cross-section A
     return with random phases, |S|^2 = A a / wavelength^2.
@@ -71,7 +95,7 @@ def _excess(found: Found, request: Request, rule: Rule) -> Floats:
     echo = found.fields.sum(axis=1) / (2 if len(request.accounts) else 1)  # attribution splits it in two ways
     power = np.mean(np.abs(echo[:, [0, 3]]) ** 2, axis=2).min(axis=1)
     noise = found.stopped * rule.tolerance * rule.coarsest * (request.frequency.max() / SPEED_OF_LIGHT) ** 2
-    return np.asarray(np.maximum(noise / (_NOISE * power + 1e-100), 1))
+    return np.asarray(noise / (power + 1e-100))
 
 
 def settled(materials: Sequence[Material], model: Model, request: Request) -> Found:

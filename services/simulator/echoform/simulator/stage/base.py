@@ -59,7 +59,7 @@ class TargetStage(Stage):
     bounces: int | None = Field(None, ge=1, le=1000)
     """A cap on the surface hits along a path, the first included. With none, the echo is converged."""
     tolerance: float | None = Field(None, ge=0, le=MAX_TOLERANCE)
-    """Smaller values follow ray tubes further. With none, 3e-5, or more for the strong echoes of a slow mesh."""
+    """Smaller values follow ray tubes further. With none, it is chosen for each echo: usually 3e-5."""
     edges: bool = True
     """Add edge diffraction to physical optics."""
     sea: Sea | None = None
