@@ -15,8 +15,9 @@ $(BIN)/pip:
 	$(INSTALL) ".[demo]"
 	@touch $@
 
+# Compiling every library takes a minute. Python compiles the few modules that are imported.
 .venv/installed: pyproject.toml constraints.txt | $(BIN)/pip
-	$(INSTALL) ".[dev]"
+	$(INSTALL) ".[dev]" --no-compile
 	@touch .venv/demo-installed $@
 
 demo: .venv/demo-installed

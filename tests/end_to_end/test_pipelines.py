@@ -43,6 +43,7 @@ def test_the_demo_on_fewer_aspects(project):
         assert set(exported["id"][exported["part"] == "test"]) == set(tested["id"])
 
 
+@pytest.mark.long
 def test_the_demo_on_other_peoples_meshes_as_they_are(project, reference_data):
     targets = {
         "cargo": {"mesh": "sketchfab_cargo/scene.gltf", "length": "130 m", "forward": "x"},

@@ -43,6 +43,7 @@ def made(stages):
     return [name for name, variants in stages.items() if not variants[0]["cached"]]
 
 
+@pytest.mark.long
 def test_set_swaps_in_the_model_and_an_edit_to_it_trains_again_and_nothing_else(project, site):
     swap = ("--set", "stages.train.model={name: mlp, epochs: 20}")
     stages = stages_of(run(project.write(PIPELINE), site, *swap))

@@ -87,6 +87,7 @@ def test_every_variant_runs_on_a_folder_of_the_authors_files(tmp_path, authors_p
     assert [len(set(groups)) for groups in tested] == [1]  # all on the same one scene
 
 
+@pytest.mark.long
 def test_a_model_trained_on_simulated_meshes_names_them_on_the_emulated_rig(tmp_path):
     write_example("own-objects", tmp_path / "pipeline.yaml")
     stages = run(tmp_path / "pipeline.yaml", tmp_path, "stages.scans.scenes=24")

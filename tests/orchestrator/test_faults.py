@@ -43,6 +43,7 @@ def check_next_run(project, expected, redone, store=None):
     assert len(project.calls()) <= TASKS + redone
 
 
+@pytest.mark.long
 def test_kill_9_at_20_random_moments(project, expected):
     processes = multiprocessing.get_context("forkserver")  # so that the moments fall in the run, not in its imports
     processes.set_forkserver_preload(["echoform.orchestrator.run", "echoform.contracts.writer"])

@@ -89,6 +89,7 @@ def test_the_key_the_table_and_the_lines_agree_on_the_strongest_part(ship):
         assert rows[0]["name"] in [html.unescape(line["name"]) for line in lines["data"]]
 
 
+@pytest.mark.long
 def test_the_mesh_is_hovered_in_metres_printed_as_turned_and_reset(ship, tmp_path):
     (tmp_path / "report.html").write_text(ship[2].html)
     with open_browser(tmp_path) as browser:

@@ -37,6 +37,7 @@ def test_two_sets_that_were_never_calibrated_are_not_in_dbsm():
     assert len(figures) == 4 and not any("dBsm" in figure.to_json() for figure in figures)
 
 
+@pytest.mark.long
 def test_a_car_goes_from_another_solver_s_files_to_an_overlay(reference_data, tmp_path):
     (tmp_path / "ansys_car").symlink_to(reference_data / "ansys_car")
     write_example("compare-car", tmp_path / "pipeline.yaml")

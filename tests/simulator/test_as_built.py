@@ -148,6 +148,7 @@ def test_the_fittings_echo_does_not_run_away_with_the_frequency():
     assert abs(high - low) < 8
 
 
+@pytest.mark.long
 def test_hulls_echo_as_the_ships_that_sentinel_1_measured(reference_data):
     ships = measured_ships.measured(reference_data / "measured_ships/sentinel1.csv")
     real = measured_ships.figures(ships, ships.vv, ships.vh)

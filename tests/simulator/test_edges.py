@@ -169,8 +169,9 @@ def test_the_austin_benchmark_scores_as_published(reference_data, case):
     assert np.mean(austin.errors(austin.compared(folder))) == pytest.approx(PUBLISHED[case], abs=0.05)
 
 
+@pytest.mark.long
 def test_austin_cobra_duct_at_every_tenth_angle(reference_data):
-    """At a fixed tolerance, which is four times as quick. The long test has the default."""
+    """At a fixed tolerance. The score above has the default."""
     folder = reference_data / "austin" / "box_cobra_duct"
     errors = austin.errors(austin.compared(folder, every=10, tolerance=DEFAULT_TOLERANCE))
     assert np.mean(errors) == pytest.approx(3.44, abs=0.05)
