@@ -29,8 +29,9 @@ lint: setup
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# By default the files with few tests run last, and the slowest of them leaves a core idle.
 test: lint
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 # Only the files that have long tests are imported. The slowest start first.
 SLOWEST = tests/end_to_end/test_packaging.py tests/end_to_end/test_tutorials.py
