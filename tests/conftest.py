@@ -15,6 +15,9 @@ signal.signal(signal.SIGTSTP, signal.SIG_DFL)
 # Containers often set this, and then each program that a test starts compiles all that it imports again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
+# Threads that spin while they wait make torch up to 30 times slower when another test holds a core.
+os.environ["OMP_WAIT_POLICY"] = "PASSIVE"
+
 
 @pytest.fixture(scope="session")
 def reference_data():
