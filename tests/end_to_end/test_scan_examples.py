@@ -38,6 +38,7 @@ def test_the_measured_scene_simulated_has_its_metal_and_glass_alike(reference_da
         assert simulated[name][2] == pytest.approx(measured[name][2], abs=2)
 
 
+@pytest.mark.long
 def test_materials_are_told_on_objects_that_were_held_out(tmp_path, reference_data):
     stages = run(
         EXAMPLES / "acconeer-materials.yaml",
@@ -75,6 +76,7 @@ def authors_pipeline(tmp_path):
     return tmp_path / "pipeline.yaml"
 
 
+@pytest.mark.long
 def test_every_variant_runs_on_a_folder_of_the_authors_files(tmp_path, authors_pipeline):
     networks = ("single", "siamese", "siamese2", "small")
     tiny = [f"stages.{stage}.model.{option}=1" for stage in networks for option in ("width", "epochs")]

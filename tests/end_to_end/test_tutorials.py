@@ -120,7 +120,9 @@ def in_this_process(capfd, monkeypatch):
     return type_in
 
 
-@pytest.mark.parametrize("name", TUTORIALS)
+@pytest.mark.parametrize(
+    "name", [pytest.param(n, marks=pytest.mark.long if n == "classifier" else ()) for n in TUTORIALS]
+)
 def test_a_smaller_tutorial(name, tmp_path, in_this_process):
     text = TUTORIALS[name].read_text()
     for whole, smaller in SMALLER[name].items():

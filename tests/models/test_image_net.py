@@ -74,6 +74,7 @@ def test_isar_images_train_it_and_another_pixel_size_is_refused(trained):
         predict(model, replace(images, attributes={**images.attributes, "pixel": 1.0}))
 
 
+@pytest.mark.long
 def test_an_exported_model_takes_the_direction_or_does_without(trained, tmp_path):
     images, model, answers = trained
     export_onnx(model, tmp_path / "model.onnx", images)

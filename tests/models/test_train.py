@@ -195,6 +195,7 @@ def test_state_keeps_its_names_shapes_and_types_in_storage(tmp_path):
 
 
 @pytest.mark.parametrize("model", [{"name": "svm", "max_samples": 20}, {"name": "cnn", "epochs": 1}])
+@pytest.mark.long
 def test_a_large_training_part_stays_out_of_memory_and_gives_the_same_model(tmp_path, monkeypatch, model):
     toy = toy_data(12_000)[0]
     wide = {"profile": np.tile(toy["profile"], 8), "range": np.arange(256.0)}

@@ -156,6 +156,7 @@ def test_export_to_mat_holds_axes_labels_and_split(cli, profiles):
 
 @pytest.mark.parametrize("dtype", ["float32", "complex64"])
 @pytest.mark.parametrize(("suffix", "read"), [("mat", scipy.io.loadmat), ("npz", np.load)])
+@pytest.mark.long
 def test_export_holds_a_block_in_memory_and_not_the_dataset(cli, monkeypatch, dtype, suffix, read):
     shape = (8001, 3, 511 if dtype == "float32" else 255)  # odd, so that the file needs padding
     values = np.random.default_rng(0).standard_normal((*shape, 2), np.float32).view(np.complex64)[..., 0]

@@ -147,6 +147,7 @@ def test_a_simulation_says_why_its_gpu_failed(project, monkeypatch):
     assert failure.bad_input and "not installed" in failure.message
 
 
+@pytest.mark.long
 def test_on_ray_a_gpu_that_hangs_is_overtaken_and_set_free(project):
     project.write("""
         stages:

@@ -74,6 +74,7 @@ def test_a_weak_echo_is_converged_where_the_usual_tolerance_is_not(name, theta, 
 
 
 @pytest.mark.parametrize("name", SLOW)
+@pytest.mark.long
 def test_a_slow_ships_strong_echoes_take_far_fewer_tubes(name, reference_data, monkeypatch):
     solver, tubes, launch = Solver(ships.ship(name)), [], cores.Cpu.launch
 

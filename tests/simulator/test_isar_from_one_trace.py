@@ -52,6 +52,7 @@ def test_a_pitching_ship_is_within_a_few_per_cent():
 
 
 @pytest.mark.parametrize("aspects", [1, pytest.param(20, marks=pytest.mark.long)])
+@pytest.mark.long
 def test_ships_that_turn_or_pitch_have_the_errors_that_the_manual_gives(aspects):
     """Over the aperture of 144 pixels at 100 MHz, with the stage's window. Every sixteenth echo is traced."""
     steps, errors = np.arange(8, 144, 16), []

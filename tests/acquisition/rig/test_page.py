@@ -177,6 +177,7 @@ def test_someone_at_the_bench_takes_a_labelled_scan(page, serve, capsys):
     assert_measured(scan["signal"][0, 1], "VV")
 
 
+@pytest.mark.long
 def test_a_large_campaign_is_searched_edited_and_followed(page, serve, many):
     shutil.copytree(many, "campaign", symlinks=True)
     service = serve(settings())
