@@ -82,6 +82,14 @@ def terminate_the_job(project, run):
             process.terminate()
 
 
+def terminate_ray_first(project, run):
+    """Signals arrive in no fixed order. Here the driver is already waiting for an answer from Ray's dead head."""
+    (head,) = (process for process in project.processes() if process.name() == "gcs_server")
+    head.terminate()
+    time.sleep(3)
+    terminate_the_job(project, run)
+
+
 def terminate_the_driver(project, run):
     run.terminate()
 
@@ -96,7 +104,10 @@ def kill_the_driver(project, run):
         (ctrl_c, "none"),
         (terminate_the_job, "none"),
         (kill_the_driver, "local"),
-        *(pytest.param(s, "local", marks=pytest.mark.long) for s in (ctrl_c, terminate_the_job, terminate_the_driver)),
+        *(
+            pytest.param(stop, "local", marks=pytest.mark.long)
+            for stop in (ctrl_c, terminate_the_job, terminate_ray_first, terminate_the_driver)
+        ),
     ],
 )
 def test_a_stopped_run_resumes(project, expected, stop, address):
@@ -110,6 +121,20 @@ def test_a_stopped_run_resumes(project, expected, stop, address):
     wait_until(lambda: not project.processes(), seconds=30)
     (project.folder / "hold-6").unlink()
     check_next_run(project, expected, redone=1 if address == "none" else RAY_WINDOW)
+
+
+@pytest.mark.long
+def test_a_run_ends_when_its_own_ray_node_is_killed(project, expected):
+    (project.folder / "hold-6").touch()
+    run = project.start(*RUN, **TWO_WORKERS)
+    project.await_call("count 6")
+    (node,) = (process for process in project.processes() if process.name() == "raylet")
+    node.kill()
+    done = finish(run)
+    assert (done.returncode, "Error: n: " in done.stderr, "Traceback" in done.stderr) == (1, True, False), done.stderr
+    wait_until(lambda: not project.processes(), seconds=30)
+    (project.folder / "hold-6").unlink()
+    check_next_run(project, expected, redone=RAY_WINDOW)
 
 
 @pytest.mark.long

@@ -9,6 +9,7 @@ import sys
 import threading
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -188,8 +189,11 @@ def _knock(address: str) -> None:
 def _working_nodes() -> dict[str, tuple[str, Node]]:
     import ray
 
+    # Ray waits a minute for a dead head and takes no signal meanwhile, so another thread does the waiting.
+    with ThreadPool(1) as thread:
+        nodes = thread.apply(ray.nodes)
     found = {}
-    for node in ray.nodes():  # type: ignore[no-untyped-call]
+    for node in nodes:
         if node["Alive"] and (cpus := int(node["Resources"].get("CPU", 0))):
             found[node["NodeID"]] = node["NodeManagerAddress"], Node(cpus, int(node["Resources"].get("GPU", 0)))
     return found
